@@ -1,0 +1,114 @@
+"""Worlds from names, files and stored specs."""
+
+import importlib
+import inspect
+import warnings
+import zipfile
+from pathlib import Path
+from typing import Any
+
+import gymnasium
+import numpy as np
+from gymnasium.envs.registration import load_env_creator
+
+from irl_envs import SHORT_NAMES, checks
+from irl_envs.spec import TABULAR_ID, WorldSpec
+from irl_envs.tabular.model import TabularMDP
+from irl_envs.tabular.simulator import TabularEnv
+from irl_envs.world import World, WorldLike
+
+MAX_UNPACKED_BYTES = 4 << 30
+
+
+def make_world(source: WorldLike, **options: Any) -> World:
+    """A World from a short name, a Gymnasium id or env, a TabularMDP, an .npz file or a spec.
+
+    `options` go to the env's constructor. Envs that lack them also take `features` and `discount`.
+    """
+    if isinstance(source, World):
+        if not options:
+            return source
+        if source.spec is None:
+            raise ValueError(f"{source.name} cannot be rebuilt with other options")
+        source = source.spec
+    if isinstance(source, WorldSpec):
+        return _from_spec(source, options)
+    if isinstance(source, str) and source.lower().endswith(".npz"):
+        source = _read_model(Path(source))
+    if isinstance(source, TabularMDP):
+        return (
+            _from_spec(WorldSpec(TABULAR_ID, *source.to_saved()), options)
+            if options
+            else World(source)
+        )
+    if not isinstance(source, str):
+        return World(source, **options)
+    module, _, name = source.rpartition(":")
+    if module:
+        try:
+            importlib.import_module(module)
+        except ModuleNotFoundError as error:
+            raise ValueError(f"the world {source!r} cannot be imported: {error}") from None
+    checks.one_of("world", name, [*SHORT_NAMES, *gymnasium.registry])
+    return _from_id(SHORT_NAMES.get(name, name), options)
+
+
+def drawable(world: World) -> World:
+    """The same world, with `render` returning pictures."""
+    if world.env.render_mode == "rgb_array":
+        return world
+    if world.spec is None:
+        raise ValueError(f"to be shown, {world.name} must be made with render_mode='rgb_array'")
+    return make_world(world, render_mode="rgb_array")
+
+
+def _from_spec(spec: WorldSpec, changes: dict[str, Any]) -> World:
+    options = spec.options | changes
+    if spec.id == TABULAR_ID:
+        for name in changes:
+            checks.one_of(
+                "option", name, ("discount", "max_steps", "shape", "weights", "render_mode")
+            )
+        max_steps, render_mode = options.pop("max_steps", None), options.pop("render_mode", None)
+        return World(
+            TabularEnv(TabularMDP.from_saved(options, spec.arrays), max_steps, render_mode)
+        )
+    # A file never gets to name a module to import: only ids that are already registered pass.
+    if spec.id not in gymnasium.registry:
+        raise ValueError(
+            f"the world {spec.id!r} is not registered with Gymnasium here; pass the env, "
+            "or name it on the command line with --world MODULE:ID"
+        )
+    return _from_id(spec.id, options)
+
+
+def _from_id(env_id: str, options: dict[str, Any]) -> World:
+    try:
+        entry = gymnasium.spec(env_id).entry_point
+        creator: Any = load_env_creator(entry) if isinstance(entry, str) else entry
+        parameters = inspect.signature(creator).parameters
+        outer = [name for name in ("features", "discount") if name not in parameters]
+        if all(parameter.kind != parameter.VAR_KEYWORD for parameter in parameters.values()):
+            for name in options:
+                checks.one_of("option", name, [*parameters, *outer, "max_episode_steps"])
+        own = {name: value for name, value in options.items() if name not in outer}
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore", DeprecationWarning)
+            env = gymnasium.make(env_id, disable_env_checker=True, **own)
+    except (gymnasium.error.Error, ImportError, TypeError, KeyError, AssertionError) as error:
+        raise ValueError(f"{env_id} could not be made with {options}: {error!r}") from error
+    return World(env, **{name: options.get(name) for name in outer})
+
+
+def _read_model(path: Path) -> TabularMDP:
+    """An .npz file holds the arguments of TabularMDP by name."""
+    try:
+        with zipfile.ZipFile(path) as archive:
+            if sum(entry.file_size for entry in archive.infolist()) > MAX_UNPACKED_BYTES:
+                raise ValueError(f"it unpacks to over {MAX_UNPACKED_BYTES >> 30} GiB, the limit")
+        with np.load(path, allow_pickle=False) as stored:
+            known = inspect.signature(TabularMDP).parameters
+            arguments = {checks.one_of("array", name, known): stored[name][()] for name in stored}
+        return TabularMDP(**arguments)
+    except (zipfile.BadZipFile, TypeError, ValueError) as error:
+        raise ValueError(f"{path} is not a usable model: {error}") from None
