@@ -1,0 +1,185 @@
+"""A person at the keyboard or gamepad, as a policy and as the recorder's supervisor.
+
+A world is played in real time if its `metadata["idle_action"]` names the action that happens when
+nothing is pressed; `metadata["render_fps"]` then sets the pace.
+"""
+
+import signal
+import threading
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+
+import numpy as np
+
+from irl_demos.bindings import COMMANDS, DIRECTION_KEYS, bind, is_gamepad
+from irl_demos.controls import UNFOCUSED, UNPLUGGED, Controls
+from irl_demos.episode import HUMAN, Episode
+from irl_demos.recorder import KEEP, PAUSE, QUIT, REDO, Interruption, Supervisor, record_episodes
+from irl_demos.recording import Recording
+from irl_demos.store import PathLike
+from irl_demos.window import Line, Window
+from irl_envs.arrays import Array, Ints
+from irl_envs.making import drawable
+from irl_envs.world import World
+
+POLLS_PER_SECOND = 60
+REVIEW_SECONDS = 2.0
+_ENDINGS = {"terminated": "Finished", "truncated": "Out of time"}
+
+
+def record_person(
+    world: World,
+    episodes: int,
+    seed: int,
+    *,
+    path: PathLike | None = None,
+    force: bool = False,
+    keys: Mapping[str, str] | None = None,
+    real_time: bool | None = None,
+) -> Recording:
+    advice = "record a script instead, with --by optimal (by='optimal')"
+    with Window(f"irlkit: {world.name}", advice) as window:
+        world = drawable(world)
+        person = Person(world, window, episodes, path, keys or {}, real_time)
+        with _quitting_on_signals(person.controls):
+            return record_episodes(
+                world, person, HUMAN, episodes, seed, path=path, force=force, supervisor=person
+            )
+
+
+class Person(Supervisor):
+    def __init__(
+        self,
+        world: World,
+        window: Window,
+        wanted: int,
+        path: PathLike | None,
+        keys: Mapping[str, str],
+        real_time: bool | None,
+    ) -> None:
+        self._idle: str | None = world.env.metadata.get("idle_action")
+        if real_time and self._idle is None:
+            raise ValueError(f"{world.name} has no action for doing nothing, so it is turn-based")
+        self._real_time = self._idle is not None if real_time is None else real_time
+        self._bindings = bind(world.action_names, self._idle, keys)
+        self.controls = Controls(self._bindings)
+        # Of several held controls the first of these wins: a bomb, say, before any direction.
+        self._priority = sorted(
+            world.action_names, key=lambda name: (name == self._idle, name in DIRECTION_KEYS)
+        )
+        self._world, self._window, self._wanted, self._path = world, window, wanted, path
+        self._pause_reason = ""
+        self._taps: set[str] = set()
+        self._episode = self._kept = self._steps = 0
+
+    def begin(self, kept: int) -> None:
+        self._episode, self._kept, self._steps = kept + 1, kept, 0
+        self._taps.clear()
+
+    def act(self, observations: Array) -> Ints:
+        self._render()
+        name = self._tick() if self._real_time and self._steps else self._turn()
+        self._steps += 1
+        return np.array([self._world.action_names.index(name)])
+
+    def review(self, episode: Episode) -> str:
+        self._render()
+        self._kept += 1
+        message = f"{_ENDINGS[episode.ending]}. Press {self._key(REDO)} now to play it again."
+        deadline = time.monotonic() + REVIEW_SECONDS
+        while self._pause_reason or time.monotonic() < deadline:
+            if (press := self._next_press(message)) in COMMANDS:
+                return press
+        return KEEP
+
+    def retry(self, error: OSError) -> bool:
+        message = f"Not saved: {error.strerror or error}. Mend that and press {self._key(KEEP)}."
+        self._pause_reason = ""
+        while (press := self._next_press(message)) not in (KEEP, QUIT):
+            pass
+        return press == KEEP
+
+    def _turn(self) -> str:
+        """Wait for a press. A real-time episode also starts this way, when the player is ready."""
+        while True:
+            press = self._next_press("Press a control to start." if self._real_time else "")
+            if press in COMMANDS:
+                raise Interruption(press)
+            if press:
+                return press
+
+    def _tick(self) -> str:
+        """The control in force when this frame ends."""
+        self._show("", self._world.env.metadata.get("render_fps", 30))
+        while self.controls.presses or self._pause_reason:
+            press = self._next_press("")
+            if press in COMMANDS:
+                raise Interruption(press)
+            if press:
+                self._taps.add(press)
+        held = self.controls.held
+        wanted = self._taps or held
+        name = next((name for name in self._priority if name in wanted), self._idle)
+        self._taps -= {name, *held}  # a tap that lost this frame and is over gets the next one
+        return str(name)
+
+    def _next_press(self, message: str) -> str:
+        """An action, KEEP, REDO or QUIT; or "" after at most one frame. Handles pausing."""
+        if not self.controls.presses:
+            self._show(message, POLLS_PER_SECOND)
+        press = self.controls.presses.popleft() if self.controls.presses else ""
+        if press == PAUSE:
+            self._pause_reason = "" if self._pause_reason else "Paused."
+        elif press == UNPLUGGED:
+            self._pause_reason = "The gamepad was unplugged."
+        elif press == UNFOCUSED:
+            self._pause_reason = "Paused." if self._real_time else self._pause_reason
+        elif press in COMMANDS:
+            self._pause_reason = ""
+            return press
+        elif not self._pause_reason:
+            return press
+        return ""
+
+    def _render(self) -> None:
+        self._window.set_picture(np.asarray(self._world.env.render()))
+
+    def _show(self, message: str, fps: float) -> None:
+        if self._pause_reason:
+            message = f"{self._pause_reason} Press {self._key(PAUSE)} to go on."
+        place = "kept in memory" if self._path is None else f"saved in {self._path}"
+        pads = self.controls.gamepads
+        lines = [
+            Line(f"Episode {self._episode} of {self._wanted}", "title"),
+            Line(f"Step {self._steps}"),
+            Line(f"{self._kept} new {'episode' if self._kept == 1 else 'episodes'} {place}"),
+            Line(f"Gamepad: {', '.join(pads) or 'none; plug one in at any time'}", "quiet"),
+            Line(),
+        ]
+        for control, inputs in self._bindings.items():
+            shown = [name for name in inputs if name != "enter" and (pads or not is_gamepad(name))]
+            lines += [Line()] * (control == KEEP) + [Line(", ".join(shown), "quiet", control)]
+        self._window.draw([*lines, Line(), Line(message, "alert")])
+        self._window.wait(fps)
+        self.controls.poll()
+
+    def _key(self, command: str) -> str:
+        return self._bindings[command][0].capitalize()
+
+
+@contextmanager
+def _quitting_on_signals(controls: Controls) -> Iterator[None]:
+    """Make Ctrl-C, `kill` and a closed terminal quit between steps, which keeps the episode."""
+    names = (
+        ("SIGINT", "SIGTERM", "SIGHUP")
+        if threading.current_thread() is threading.main_thread()
+        else ()
+    )
+    numbers = [getattr(signal, name) for name in names if hasattr(signal, name)]
+    before = [signal.signal(number, lambda *_: controls.presses.append(QUIT)) for number in numbers]
+    try:
+        yield
+    finally:
+        for number, handler in zip(numbers, before, strict=True):
+            signal.signal(number, signal.SIG_DFL if handler is None else handler)

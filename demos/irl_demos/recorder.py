@@ -1,0 +1,94 @@
+"""The one recording path, for people and for scripts."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from irl_demos.episode import Episode
+from irl_demos.folder import RecordingFolder
+from irl_demos.recording import Recording
+from irl_demos.replay import episode_of, episode_seed, play
+from irl_demos.store import PathLike
+from irl_envs.rollout import Policy, Tick
+from irl_envs.world import World
+
+KEEP, REDO, PAUSE, QUIT = "keep", "redo", "pause", "quit"
+
+
+class Interruption(Exception):
+    """Raised from a policy's `act` to end the episode with KEEP, REDO or QUIT."""
+
+    def __init__(self, command: str) -> None:
+        self.command = command
+
+
+class Supervisor:
+    """Decides what becomes of each episode. This one, for scripts, keeps them all."""
+
+    def begin(self, kept: int) -> None:
+        """An episode is about to start."""
+
+    def review(self, episode: Episode) -> str:
+        """The episode has ended and is saved: KEEP it, REDO it, or keep it and QUIT."""
+        return KEEP
+
+    def retry(self, error: OSError) -> bool:
+        """Whether to try again to save an episode."""
+        return False
+
+
+def record_episodes(
+    world: World,
+    policy: Policy,
+    player: str,
+    episodes: int,
+    seed: int,
+    *,
+    path: PathLike | None = None,
+    force: bool = False,
+    supervisor: Supervisor | None = None,
+    on_kept: Callable[[Episode], object] | None = None,
+) -> Recording:
+    """Play and return new episodes. With a `path`, each is on disk before the next begins."""
+    supervisor = supervisor or Supervisor()
+    folder = None if path is None else RecordingFolder(path)
+    first = folder.prepare(world.spec, world.feature_names, force) if folder else 0
+    kept: list[Episode] = []
+    command: str | None = None
+    while len(kept) < episodes and command != QUIT:
+        supervisor.begin(len(kept))
+        number = first + len(kept)
+        own_seed = episode_seed(seed, number)
+        ticks, command = _play_until_interrupted(world, policy, own_seed)
+        if command == REDO or not ticks:
+            continue
+        episode = episode_of(ticks, world, own_seed, player)
+        file = _save(folder, episode, number, supervisor) if folder else None
+        command = command or supervisor.review(episode)
+        if command != REDO:
+            kept.append(episode)
+            if on_kept:
+                on_kept(episode)
+        elif file:
+            file.unlink()
+    return Recording(tuple(kept), world.spec, world.feature_names)
+
+
+def _play_until_interrupted(
+    world: World, policy: Policy, seed: int
+) -> tuple[list[Tick], str | None]:
+    ticks = []
+    try:
+        for tick in play(world, policy, seed):
+            ticks.append(tick)
+    except Interruption as interruption:
+        return ticks, interruption.command
+    return ticks, None
+
+
+def _save(folder: RecordingFolder, episode: Episode, number: int, supervisor: Supervisor) -> Path:
+    while True:
+        try:
+            return folder.add(episode, number)
+        except OSError as error:
+            if not supervisor.retry(error):
+                raise

@@ -1,0 +1,59 @@
+"""Playing episodes, afresh or again, in a single Gymnasium env."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from irl_demos.episode import Ending, Episode
+from irl_envs.arrays import Array, Ints
+from irl_envs.batch import EnvBatch
+from irl_envs.rollout import Policy, Tick, rollout
+from irl_envs.world import World
+
+
+def episode_seed(seed: int, number: int) -> int:
+    """Depends on the episode's number, so adding to a recording never repeats its episodes."""
+    return int(np.random.SeedSequence([seed, number]).generate_state(1)[0])
+
+
+def play(world: World, policy: Policy, seed: int) -> Iterator[Tick]:
+    """One episode in the world's own env, which `env.reset(seed=seed)` can repeat."""
+    return rollout(EnvBatch(world.env, seed), policy, world.n_actions, seed, episodes=1)
+
+
+def episode_of(ticks: Sequence[Tick], world: World, seed: int, player: str) -> Episode:
+    last = ticks[-1]
+    ending: Ending = (
+        "terminated" if last.terminated[0] else "truncated" if last.truncated[0] else "quit"
+    )
+    return Episode(
+        np.concatenate([ticks[0].observations, *(tick.next_observations for tick in ticks)]),
+        np.concatenate([tick.actions for tick in ticks]),
+        ending,
+        np.concatenate([tick.rewards for tick in ticks]) if world.has_reward else None,
+        seed,
+        player,
+    )
+
+
+def replay(world: World, episode: Episode) -> Iterator[int]:
+    """Put the world's env into each of the episode's T + 1 states in turn, yielding t."""
+    env = world.env
+    observation, _ = env.reset(seed=episode.seed)
+    for step, recorded in enumerate(episode.observations):
+        if episode.seed is None:
+            _place(world, recorded)
+        elif not np.array_equal(observation, recorded):
+            raise ValueError(
+                f"the replay departs from the recording at step {step}: {world.name} gave "
+                f"{observation}, but {recorded} was recorded. Has the world changed?"
+            )
+        yield step
+        if step < len(episode) and episode.seed is not None:
+            observation, *_ = env.step(int(episode.actions[step]))
+
+
+def _place(world: World, state: Array | Ints) -> None:
+    if world.model is None:
+        raise ValueError(f"an episode without a seed cannot be replayed in {world.name}")
+    setattr(world.env.unwrapped, "s", int(state))  # noqa: B010 - tabular envs keep their state here

@@ -1,0 +1,132 @@
+"""The one way in which files are written and read: JSON and arrays in a safetensors file."""
+
+import json
+import os
+import secrets
+import zlib
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+import safetensors
+import safetensors.numpy
+
+from irl_envs.arrays import Array
+from irl_envs.spec import WorldSpec
+
+FORMAT_VERSION = 1
+PathLike: TypeAlias = str | os.PathLike[str]
+
+
+class Stored(NamedTuple):
+    kind: str  # "recording", "episode", "fit" or "agent"
+    info: dict[str, Any]
+    arrays: dict[str, Array]
+
+
+def refuse_to_overwrite(path: Path, force: bool) -> None:
+    if path.is_dir():
+        raise IsADirectoryError(f"{path} is a folder; give the path of a file to write")
+    if path.exists() and not force:
+        raise FileExistsError(f"{path} already exists; use --force (force=True) to replace it")
+
+
+def write_bytes(path: PathLike, data: bytes, *, force: bool = False) -> None:
+    """Put `data` on disk so that, whatever happens, the file is either whole or as it was."""
+    path = Path(path)
+    refuse_to_overwrite(path, force)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial = path.with_name(f".{secrets.token_hex(8)}.partial")
+    try:
+        with partial.open("xb") as file:
+            file.write(data)
+            file.flush()
+            os.fsync(file.fileno())
+        partial.replace(path)
+        if os.name == "posix":  # the new name must reach the disk too
+            folder = os.open(path.parent, os.O_RDONLY)
+            try:
+                os.fsync(folder)
+            finally:
+                os.close(folder)
+    except OSError as error:
+        raise OSError(error.errno, error.strerror, str(path)) from None
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def write(path: PathLike, stored: Stored, *, force: bool = False) -> None:
+    arrays = {name: np.ascontiguousarray(array) for name, array in stored.arrays.items()}
+    text = json.dumps(
+        {
+            "version": FORMAT_VERSION,
+            "kind": stored.kind,
+            "arrays_crc32": checksum(arrays),
+            "info": stored.info,
+        }
+    )
+    metadata = {"irlkit": text, "crc32": str(zlib.crc32(text.encode()))}
+    write_bytes(path, safetensors.numpy.save(arrays, metadata), force=force)
+
+
+def read(path: PathLike, *, arrays: bool = True) -> Stored:
+    """With `arrays=False` only the header is read, which still notices a file cut short."""
+    with _naming_damage(path), safetensors.safe_open(path, "numpy") as file:
+        metadata = file.metadata() or {}
+        if str(zlib.crc32(metadata["irlkit"].encode())) != metadata["crc32"]:
+            raise ValueError("its header fails its checksum")
+        header = json.loads(metadata["irlkit"])
+        version, loaded = header["version"], {}
+        if arrays and version <= FORMAT_VERSION:
+            loaded = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
+            if checksum(loaded) != header["arrays_crc32"]:
+                raise ValueError("its arrays fail their checksum")
+    if version > FORMAT_VERSION:
+        raise ValueError(
+            f"{path} has format version {version}, but this irlkit reads up to "
+            f"version {FORMAT_VERSION}; upgrade irlkit"
+        )
+    return Stored(header["kind"], header["info"], loaded)
+
+
+def checksum(arrays: Mapping[str, Array]) -> int:
+    crc = 0
+    for name, array in sorted(arrays.items()):
+        crc = zlib.crc32(f"{name}{array.dtype.str}{array.shape}".encode(), crc)
+        crc = zlib.crc32(np.ascontiguousarray(array).data, crc)
+    return crc
+
+
+def prefixed(prefix: str, arrays: Mapping[str, Array]) -> dict[str, Array]:
+    return {f"{prefix}/{name}": array for name, array in arrays.items()}
+
+
+def under(prefix: str, arrays: Mapping[str, Array]) -> dict[str, Array]:
+    """Undo `prefixed`."""
+    start = f"{prefix}/"
+    return {name.removeprefix(start): a for name, a in arrays.items() if name.startswith(start)}
+
+
+def with_world(stored: Stored, spec: WorldSpec | None) -> Stored:
+    world = spec and {"id": spec.id, "options": spec.options}
+    arrays = prefixed("world", spec.arrays if spec else {})
+    return Stored(stored.kind, {"world": world} | stored.info, arrays | stored.arrays)
+
+
+def world_of(stored: Stored) -> WorldSpec | None:
+    world = stored.info["world"]
+    return (
+        WorldSpec(world["id"], world["options"], under("world", stored.arrays)) if world else None
+    )
+
+
+@contextmanager
+def _naming_damage(path: PathLike) -> Iterator[None]:
+    try:
+        yield
+    except (safetensors.SafetensorError, KeyError, TypeError, ValueError) as error:
+        raise ValueError(f"{path} is damaged, or is not an irlkit file ({error})") from None
+    except OSError as error:
+        raise type(error)(f"{path} cannot be read ({error})") from None
