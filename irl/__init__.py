@@ -1,0 +1,75 @@
+"""irlkit: record play, recover the reward behind it, see it, and train agents on it."""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from irl.agents import train
+    from irl.demonstrators import record
+    from irl.evaluation import Evaluation, evaluate
+    from irl.loading import load
+    from irl.methods import ConvergenceWarning, fit
+    from irl.planning import Plan, solve
+    from irl.plots import plot
+    from irl.results import Agent, Fit
+    from irl.rewards import Reward
+    from irl.watching import watch
+    from irl_demos.episode import Episode
+    from irl_demos.recording import Recording
+    from irl_envs.making import make_world
+    from irl_envs.puddle import random_map
+    from irl_envs.tabular.model import TabularMDP
+
+# Each name is imported on first use, which keeps `import irl` and `irl --help` quick.
+_HOMES = {
+    "Agent": "irl.results",
+    "ConvergenceWarning": "irl.methods",
+    "Episode": "irl_demos.episode",
+    "Evaluation": "irl.evaluation",
+    "Fit": "irl.results",
+    "Plan": "irl.planning",
+    "Recording": "irl_demos.recording",
+    "Reward": "irl.rewards",
+    "TabularMDP": "irl_envs.tabular.model",
+    "evaluate": "irl.evaluation",
+    "fit": "irl.methods",
+    "load": "irl.loading",
+    "make_world": "irl_envs.making",
+    "plot": "irl.plots",
+    "random_map": "irl_envs.puddle",
+    "record": "irl.demonstrators",
+    "solve": "irl.planning",
+    "train": "irl.agents",
+    "watch": "irl.watching",
+}
+__all__ = [
+    "Agent",
+    "ConvergenceWarning",
+    "Episode",
+    "Evaluation",
+    "Fit",
+    "Plan",
+    "Recording",
+    "Reward",
+    "TabularMDP",
+    "evaluate",
+    "fit",
+    "load",
+    "make_world",
+    "plot",
+    "random_map",
+    "record",
+    "solve",
+    "train",
+    "watch",
+]
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'irl' has no attribute {name!r}")
+    return getattr(importlib.import_module(_HOMES[name]), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

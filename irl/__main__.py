@@ -1,0 +1,5 @@
+"""`python -m irl` is the `irl` command."""
+
+from irl.cli import main
+
+main()

@@ -1,0 +1,50 @@
+"""Ways to explore, shared by all agents that learn action values.
+
+Each takes q (B, A), two uniform draws per copy (B, 2), the chance `epsilon` of exploring and a
+temperature, and returns actions (B,). Ties between best actions are broken at random.
+"""
+
+from collections.abc import Callable
+from typing import TypeAlias
+
+import numpy as np
+
+from irl_envs.arrays import Floats, Ints
+from irl_envs.jit import kernel
+
+Exploration: TypeAlias = Callable[[Floats, Floats, float, float], Ints]
+
+
+def epsilon_greedy(q: Floats, draws: Floats, epsilon: float, temperature: float) -> Ints:
+    """Explore by choosing uniformly: Max-Boltzmann at an infinite temperature."""
+    return max_boltzmann(q, draws, epsilon, np.inf)
+
+
+@kernel
+def max_boltzmann(q: Floats, draws: Floats, epsilon: float, temperature: float) -> Ints:
+    """Explore by choosing in proportion to exp(q / temperature)."""
+    copies, actions = q.shape
+    chosen = np.zeros(copies, np.int64)
+    totals = np.empty(actions)
+    for copy in range(copies):
+        best = q[copy, 0]
+        for action in range(1, actions):
+            best = max(best, q[copy, action])
+        total = 0.0
+        for action in range(actions):
+            if draws[copy, 0] >= epsilon:
+                total += q[copy, action] == best
+            elif temperature == np.inf:
+                total += 1
+            else:
+                total += np.exp((q[copy, action] - best) / temperature)
+            totals[action] = total
+        for action in range(actions - 1):
+            chosen[copy] += totals[action] <= draws[copy, 1] * total
+    return chosen
+
+
+EXPLORATIONS: dict[str, Exploration] = {
+    "epsilon-greedy": epsilon_greedy,
+    "max-boltzmann": max_boltzmann,
+}

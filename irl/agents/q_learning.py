@@ -1,0 +1,137 @@
+"""Tabular Q-learning (Watkins, 1989), over many copies of a world at once.
+
+    Q(s, a) += α (r + γ max_b Q(s′, b) − Q(s, a))
+
+Only a true ending drops the max; a step cut off by the time limit keeps it.
+"""
+
+from dataclasses import dataclass
+from itertools import islice
+
+import gymnasium
+import numpy as np
+
+from irl.agents.exploration import EXPLORATIONS
+from irl.agents.task import Learned, Task
+from irl.policies import Randomised, TablePolicy
+from irl_envs import checks
+from irl_envs.arrays import Array, Bools, Floats, Ints
+from irl_envs.jit import kernel
+from irl_envs.rollout import rollout
+
+FIRST_RATE, LAST_RATE = 0.5, 0.001
+MAX_COPIES = 1024
+STAGES = 50  # times that the schedules move on and the history gains a point
+
+
+@dataclass(frozen=True)
+class Settings:
+    steps: int | None = None  # by default, grows with the size of the table and the horizon
+    exploration: str = "epsilon-greedy"
+    epsilon: float = 0.1  # the chance of exploring falls from 1 to this over the first half
+    temperature: float = 1.0  # of max-boltzmann, in units of the reward
+    learning_rate: float | None = None  # by default falls, unless the world is deterministic
+
+    def __post_init__(self) -> None:
+        checks.one_of("exploration", self.exploration, EXPLORATIONS)
+        checks.number("epsilon", self.epsilon, 0, 1)
+        checks.positive("temperature", self.temperature)
+        if self.steps is not None:
+            checks.whole("steps", self.steps)
+        if self.learning_rate is not None:
+            checks.number(
+                "learning_rate", checks.positive("learning_rate", self.learning_rate), 0, 1
+            )
+
+
+class _Explorer(Randomised):
+    def __init__(self, q: Floats, settings: Settings) -> None:
+        super().__init__()
+        self.epsilon = 1.0
+        self._q, self._temperature = q, float(settings.temperature)
+        self._explore = EXPLORATIONS[settings.exploration]
+
+    def act(self, observations: Array) -> Ints:
+        draws = self.rng.random((len(observations), 2))
+        q = self._q.take(observations, axis=0)
+        return self._explore(q, draws, self.epsilon, self._temperature)
+
+
+def learn(task: Task, settings: Settings) -> Learned:
+    world = task.world
+    space = world.env.observation_space
+    if not isinstance(space, gymnasium.spaces.Discrete) or space.start != 0:
+        raise ValueError(f"q-learning needs states numbered from 0, but {world.name} has {space}")
+    q = np.full((int(space.n), world.n_actions), _optimistic_value(task))
+    steps = int(settings.steps or _default_steps(task, q.size))
+    # Each copy must outlive several time limits, or states late in an episode go unseen.
+    wanted = int(np.clip(steps // (4 * world.max_steps), 1, MAX_COPIES))
+    batch = world.batch(wanted, task.seed, task.weights)
+    copies = len(batch.steps)
+    ticks_per_stage = -(-steps // (STAGES * copies))
+    explorer = _Explorer(q, settings)
+    ticks = rollout(batch, explorer, world.n_actions, task.seed)
+    deterministic = world.model is not None and (np.diff(world.model.transitions.indptr) <= 1).all()
+
+    curve = []
+    for stage in range(STAGES):
+        done = stage / (STAGES - 1)
+        explorer.epsilon = max(float(settings.epsilon), 1 - 2 * done)
+        falling = FIRST_RATE * (LAST_RATE / FIRST_RATE) ** done
+        rate = float(settings.learning_rate or (1 if deterministic else falling))
+        totals = np.zeros(2)
+        for tick in islice(ticks, ticks_per_stage):
+            _update(q, *tick[:-1], task.discount, rate, totals)
+        # Averaging only the episodes that have ended would flatter the start: short ones end first.
+        mean_return = totals[0] / totals[1] if totals[1] else np.nan
+        curve.append(((stage + 1) * ticks_per_stage * copies, mean_return))
+        task.on_progress((stage + 1) / STAGES)
+
+    values = q.max(axis=1)
+    if world.model is not None:
+        values[world.model.terminal] = 0
+    history = dict(zip(("step", "return while exploring"), np.array(curve).T, strict=True))
+    return Learned(TablePolicy(q.argmax(axis=1), values), history)
+
+
+def _default_steps(task: Task, pairs: int) -> int:
+    horizon = 1 / max(1 - task.discount, 0.01)
+    return int(
+        np.clip(200 * pairs * horizon, 200_000, 10_000_000 if task.world.batched else 300_000)
+    )
+
+
+def _optimistic_value(task: Task) -> float:
+    """What the best step, repeated for ever, would be worth: untried actions look no worse."""
+    model = task.world.model
+    if model is None or task.discount == 1:
+        return 0.0
+    rewards = model.row_rewards(task.weights)[model.feature_rows]
+    goes_on = ~model.terminal[model.transitions.indices]
+    return float(rewards[goes_on].max(initial=0) / (1 - task.discount))
+
+
+@kernel
+def _update(
+    q: Floats,
+    states: Ints,
+    actions: Ints,
+    rewards: Floats,
+    next_states: Ints,
+    terminated: Bools,
+    truncated: Bools,
+    discount: float,
+    rate: float,
+    totals: Floats,
+) -> None:
+    """Updates `q`, and adds the rewards and the number of endings to `totals`."""
+    for copy in range(len(states)):
+        target = rewards[copy]
+        if not terminated[copy]:
+            best = q[next_states[copy], 0]
+            for action in range(1, q.shape[1]):
+                best = max(best, q[next_states[copy], action])
+            target += discount * best
+        q[states[copy], actions[copy]] += rate * (target - q[states[copy], actions[copy]])
+        totals[0] += rewards[copy]
+        totals[1] += terminated[copy] or truncated[copy]

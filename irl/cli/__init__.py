@@ -1,0 +1,53 @@
+"""The `irl` command. Commands parse, call the public API and print; each imports what it needs."""
+
+import io
+import logging
+import os
+import sys
+import warnings
+from collections.abc import Sequence
+from typing import NoReturn
+
+import typer
+
+from irl.cli import learning, looking, quickstart, recording
+
+app = typer.Typer(
+    help="Record play, recover the reward behind it, see it, and train agents on it.",
+    add_completion=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+for module in (quickstart, recording, learning, looking):
+    app.add_typer(module.commands)
+
+
+def run(arguments: Sequence[str]) -> int:
+    """Run one command and return its exit status. A user's mistake becomes one line."""
+    logger, handler = logging.getLogger("irl"), logging.StreamHandler()
+    logger.addHandler(handler)
+    logger.setLevel(logging.INFO)
+    try:
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "pkg_resources is deprecated")  # imported by pygame
+            warnings.showwarning = lambda message, *_, **__: logger.warning("warning: %s", message)
+            command = typer.main.get_command(app)
+            return command.main(list(arguments) or ["--help"], "irl", standalone_mode=False) or 0
+    except typer.Abort:
+        return 130
+    except typer.TyperException as error:
+        logger.error("error: %s See `irl --help`.", error.format_message())
+        return 2
+    except (ValueError, OSError, MemoryError) as error:
+        if os.environ.get("IRL_TRACEBACK"):
+            raise
+        logger.error("error: %s", " ".join(str(error).split()) or "out of memory")
+        return 1
+    finally:
+        logger.removeHandler(handler)
+
+
+def main() -> NoReturn:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # names need not fit a pipe's encoding
+    sys.exit(run(sys.argv[1:]))

@@ -1,0 +1,62 @@
+"""Results go to standard output, and progress to standard error."""
+
+import json
+import sys
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from irl.evaluation import Evaluation
+
+
+def report(result: Mapping[str, Any], lines: Iterable[str], as_json: bool) -> None:
+    if as_json:
+        print(json.dumps(result))
+        return
+    for line in lines:
+        # Names come from files, and must not be able to steer the terminal.
+        print("".join(char if char.isprintable() else "?" for char in line))
+
+
+def report_file(path: Any, as_json: bool, played: "Evaluation | None" = None) -> None:
+    """Summarise what is stored at `path`, and how its policy `played`."""
+    from irl.summaries import in_words, summarise
+
+    summary = summarise(path)
+    lines = in_words(summary)
+    if played is not None:
+        summary["evaluation"] = evaluation_json(played)
+        lines += evaluation_lines(played)
+    report(summary, lines, as_json)
+
+
+def evaluation_json(played: "Evaluation") -> dict[str, Any]:
+    result: dict[str, Any] = {"episodes": len(played.lengths)}
+    for name, estimate in played.estimates().items():
+        result[name] = estimate and estimate.mean
+        result[f"{name}_interval"] = estimate[1:] if estimate and None not in estimate else None
+    return result | {"terminated": int(played.terminated.sum())}
+
+
+def evaluation_lines(played: "Evaluation") -> list[str]:
+    count, ended = len(played.lengths), int(played.terminated.sum())
+    return [
+        f"Over {count:,} episodes, by the world's own reward (mean ± 95% interval)",
+        *(f"  {name:<12} {value or 'unknown'}" for name, value in played.estimates().items()),
+        f"  {'endings':<12} {ended:,} ended by the world; {count - ended:,} ran out of time",
+    ]
+
+
+@contextmanager
+def progress(label: str) -> Iterator[Callable[[float], None]]:
+    """Yields a function that takes the share done. Shows a bar only in a terminal."""
+    if not sys.stderr.isatty():
+        yield lambda _: None
+        return
+    from rich.console import Console
+    from rich.progress import Progress
+
+    with Progress(console=Console(stderr=True), transient=True) as bar:
+        task = bar.add_task(label, total=1)
+        yield lambda share: bar.update(task, completed=share)

@@ -1,0 +1,73 @@
+"""irl quickstart: the whole loop on a shipped recording, told in plain words."""
+
+import itertools
+from pathlib import Path
+from statistics import fmean
+from typing import Annotated
+
+import typer
+
+import irl
+from irl.cli import options, output
+
+commands = typer.Typer()
+
+RECORDING = "puddle-optimal"
+
+
+@commands.command()
+def quickstart(
+    out: Annotated[
+        Path | None, typer.Option("-o", "--output", help="A folder; by default a new one in runs/.")
+    ] = None,
+    force: options.Force = False,
+    as_json: options.Json = False,
+) -> None:
+    """Run the whole loop on a shipped recording."""
+    folder = out or _unused_folder()
+    files = {"fit": folder / "fit", "agent": folder / "agent", "heatmap": folder / "heatmap.png"}
+    for file in files.values():
+        options.check_output(file, force)
+
+    recording = irl.load(RECORDING)
+    fit = irl.fit(recording)
+    agent = irl.train(recording.world, fit.reward)
+    played = irl.evaluate(agent)
+    fit.save(files["fit"], force=force)
+    agent.save(files["agent"], force=force)
+    irl.plot(fit, files["heatmap"], show=["reward", "true"], force=force)
+
+    weights, demonstrated = (
+        fit.reward.as_dict(),
+        fmean(episode.true_return for episode in recording),
+    )
+    lines = [
+        f"A script crossed the puddle world {len(recording)} times ({recording.steps} steps).",
+        "From its moves alone, MLIRL recovered this reward:",
+        *(f"  {name:<8}{weight:+7.2f}" for name, weight in weights.items()),
+        f"The player likes the {max(weights, key=weights.__getitem__)} best and the "
+        f"{min(weights, key=weights.__getitem__)} least: one puddle costs as much as "
+        f"{weights['puddle'] / weights['ground']:.1f} steps on dry ground.",
+        "(Play cannot tell a prize at the goal from a cost on every step. Both say: hurry.)",
+        "",
+        f"A Q-learning agent trained on that reward reached the goal in {played.terminated.sum()} "
+        f"of {len(played.lengths)} episodes.",
+        f"By the true reward, which it never saw, it earns {played.mean_return:.2f}; "
+        f"the script earned {demonstrated:.2f}.",
+        "",
+        f"See the reward:   {files['heatmap']}",
+        f"Watch the agent:  irl watch {files['agent']}",
+        "Play it yourself: irl record puddle -o runs/mine",
+    ]
+    result = {
+        "weights": weights,
+        "converged": fit.converged,
+        "return": played.mean_return,
+        "demonstrated_return": demonstrated,
+    }
+    output.report(result | {name: str(file) for name, file in files.items()}, lines, as_json)
+
+
+def _unused_folder() -> Path:
+    names = itertools.chain(["quickstart"], (f"quickstart-{n}" for n in itertools.count(2)))
+    return next(path for name in names if not (path := Path("runs", name)).exists())

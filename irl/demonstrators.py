@@ -1,0 +1,83 @@
+"""Recording demonstrations, by a person, by a named script or by any policy."""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import numpy as np
+
+from irl.planning import plan
+from irl.policies import RandomPolicy, SampledPolicy, as_policy
+from irl_demos.episode import HUMAN, Episode
+from irl_demos.recorder import record_episodes
+from irl_demos.recording import Recording
+from irl_demos.store import PathLike
+from irl_envs import checks
+from irl_envs.making import make_world
+from irl_envs.rollout import Policy
+from irl_envs.world import World, WorldLike
+
+
+def _optimal(world: World, _: float) -> Policy:
+    """Chooses at random among equally good actions, so that episodes show all the best routes."""
+    return SampledPolicy(plan(world.require_model("the optimal demonstrator"), None).optimal)
+
+
+def _boltzmann(world: World, beta: float) -> Policy:
+    q = plan(world.require_model("the boltzmann demonstrator"), None).q
+    return SampledPolicy(np.exp(beta * (q - q.max(axis=1, keepdims=True))))
+
+
+DEMONSTRATORS: dict[str, Callable[[World, float], Policy]] = {
+    "optimal": _optimal,
+    "boltzmann": _boltzmann,
+    "random": lambda world, _: RandomPolicy(world.n_actions),
+}
+
+
+def players_of(world: World) -> list[str]:
+    """The names that `by` may take in this world."""
+    return list(dict.fromkeys([HUMAN, *world.demonstrators, *DEMONSTRATORS]))
+
+
+def record(
+    world: WorldLike,
+    by: Any = HUMAN,
+    *,
+    episodes: int = 10,
+    seed: int = 0,
+    path: PathLike | None = None,
+    force: bool = False,
+    beta: float = 2.0,
+    keys: Mapping[str, str] | None = None,
+    real_time: bool | None = None,
+    on_kept: Callable[[Episode], object] | None = None,
+) -> Recording:
+    """Play episodes and return them.
+
+    Args:
+        by: "human", "optimal", "boltzmann", "random", one of the world's own
+            demonstrators, or a policy, fit or agent.
+        path: a recording to create or add to. Each episode is on disk before the next begins.
+        force: replace the recording at `path`.
+        beta: how strongly "boltzmann" favours better actions: P(a) is proportional to exp(β Q(a)).
+        keys: other controls for a person, such as {"up": "i", "redo": "r,button2"}.
+        real_time: False lets a person play a real-time world turn by turn.
+        on_kept: called after each of a script's episodes.
+    """
+    world = make_world(world)
+    episodes, seed = checks.whole("episodes", episodes), checks.whole("seed", seed, 0)
+    if not isinstance(by, str):
+        policy, name = as_policy(by, world), type(by).__name__.lower()
+    elif checks.one_of("player", by, players_of(world)) == HUMAN:
+        from irl_demos.person import record_person  # pygame is slow to import
+
+        return record_person(
+            world, episodes, seed, path=path, force=force, keys=keys, real_time=real_time
+        )
+    elif by in world.demonstrators:
+        policy, name = world.demonstrators[by](), by
+    else:
+        policy, name = DEMONSTRATORS[by](world, checks.number("beta", beta, 0)), by
+    return record_episodes(
+        world, policy, f"script:{name}", episodes, seed, path=path, force=force, on_kept=on_kept
+    )

@@ -1,0 +1,54 @@
+"""Opening recordings, fits and agents, by path or by the name of a shipped one."""
+
+import pkgutil
+from importlib import resources
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from irl_demos import store
+from irl_demos.recording import Recording
+from irl_demos.store import PathLike
+from irl_envs import checks
+
+if TYPE_CHECKING:
+    from irl.results import Result
+
+# By name, so that opening a table does not import what other kinds of policy need.
+POLICIES = {"table": "irl.policies:TablePolicy"}
+_RESULTS = {"fit": "irl.results:Fit", "agent": "irl.results:Agent"}
+
+
+def shipped() -> dict[str, Path]:
+    """The recordings and agents that come with irlkit, by name."""
+    folder = Path(str(resources.files("irl_recordings")))
+    return {path.name: path for path in sorted(folder.iterdir()) if path.name[0] not in "_."}
+
+
+def locate(path: PathLike) -> Path:
+    """The path itself if it exists, else the shipped recording or agent of that name."""
+    if Path(path).exists():
+        return Path(path)
+    known = shipped()
+    if str(path) not in known:
+        raise FileNotFoundError(
+            f"{path} does not exist, and is not one of the shipped {checks.listing(known, 20)}"
+        )
+    return known[str(path)]
+
+
+def read_result(path: Path, *, arrays: bool = True) -> store.Stored:
+    stored = store.read(path, arrays=arrays)
+    if stored.kind not in _RESULTS:
+        raise ValueError(f"{path} is only one file of a recording; give its folder, {path.parent}")
+    return stored
+
+
+def load(path: PathLike) -> Any:
+    """Open a Recording, a Fit or an Agent."""
+    path = locate(path)
+    if path.is_dir():
+        return Recording.load(path)
+    stored = read_result(path)
+    policy = POLICIES[checks.one_of("kind of policy", stored.info["policy"], POLICIES)]
+    result: type[Result] = pkgutil.resolve_name(_RESULTS[stored.kind])
+    return result.from_stored(stored, pkgutil.resolve_name(policy))

@@ -1,0 +1,66 @@
+"""A reward: named weights over a world's features."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from irl_envs import checks
+from irl_envs.arrays import Floats
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Reward:
+    """r(s, a, s′) = weights · φ(s, a, s′)."""
+
+    weights: Floats  # (K,)
+    names: tuple[str, ...]
+    # Weights explain behaviour only at the discount they were fitted with, so it travels with them.
+    discount: float | None = None
+
+    def __post_init__(self) -> None:
+        names = checks.distinct_names("names", self.names, len(self.names))
+        object.__setattr__(self, "names", names)
+        object.__setattr__(self, "weights", checks.finite("weights", self.weights, (len(names),)))
+
+    def __getitem__(self, name: str) -> float:
+        return float(self.weights[self.names.index(checks.one_of("feature", name, self.names))])
+
+    def __repr__(self) -> str:
+        pairs = (f"{name}={weight:.3g}" for name, weight in self.as_dict().items())
+        return f"Reward({checks.listing(pairs)})"
+
+    def as_dict(self) -> dict[str, float]:
+        return dict(zip(self.names, self.weights.tolist(), strict=True))
+
+
+RewardLike: TypeAlias = Reward | Mapping[str, float] | Sequence[float] | Floats
+
+
+def reward_for(names: tuple[str, ...], reward: Any, discount: float) -> Reward:
+    """`reward` over a world's features, in their order, with `discount` unless it has its own.
+
+    A mapping may leave features out, which weighs them 0; a Reward must name them all.
+    """
+    if not names:
+        raise ValueError("this world names no features, so it can only use its own reward")
+    if isinstance(reward, Reward):
+        discount = discount if reward.discount is None else reward.discount
+        if reward.names == names:
+            return Reward(reward.weights, names, discount)
+        if set(reward.names) != set(names):
+            raise ValueError(
+                f"the reward weighs {checks.listing(reward.names)}, "
+                f"but this world's features are {checks.listing(names)}"
+            )
+        reward = reward.as_dict()
+    if isinstance(reward, Mapping):
+        for name in reward.keys() - set(names):
+            checks.one_of("feature", name, names)
+        reward = [reward.get(name, 0.0) for name in names]
+    if np.ndim(reward) == 0:
+        raise ValueError(
+            f"a reward is weights or a Reward (fit.reward), not {type(reward).__name__}"
+        )
+    return Reward(reward, names, discount)

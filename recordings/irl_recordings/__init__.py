@@ -1,0 +1,1 @@
+"""Data only: shipped recordings, made by scripts/make_recordings.py."""
