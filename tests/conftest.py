@@ -1,6 +1,7 @@
 import json
 import os
 
+import gymnasium
 import pytest
 
 from irl.cli import run
@@ -27,3 +28,9 @@ def cli(capsys, tmp_path, monkeypatch):
         return line
 
     return call
+
+
+@pytest.fixture
+def newest():
+    """The id of a Gymnasium env's newest version, which depends on the release of Gymnasium."""
+    return lambda name: max(id for id in gymnasium.registry if id.startswith(f"{name}-v"))
