@@ -43,7 +43,9 @@ def gymnasium_table(name: str, features: str) -> str:
     for seed in range(FIRST_SEED, FIRST_SEED + 10):
         fit = irl.fit(irl.record(world, "optimal", episodes=100, seed=seed))
         players = irl.train(world, fit.reward, seed=seed), irl.solve(world)
-        returns.append([irl.evaluate(p, world, episodes=20_000, seed=seed).mean_return for p in players])
+        returns.append(
+            [irl.evaluate(p, world, episodes=20_000, seed=seed).mean_return for p in players]
+        )
     agent, expert = np.transpose(returns)
     worst = np.max((expert - agent) / np.abs(expert))
     return f"agent {Estimate.of(agent)}, expert {Estimate.of(expert)}, worst shortfall {worst:.1%}"
@@ -53,7 +55,9 @@ if __name__ == "__main__":
     warnings.simplefilter("ignore", irl.ConvergenceWarning)
     for dry_route, mistakes in [(True, 0), (False, 0), (True, 0.1)]:
         for features in ("type", "cell"):
-            print(f"{dry_route=} {mistakes=} {features=}:", random_maps(features, dry_route, mistakes))
+            print(
+                f"{dry_route=} {mistakes=} {features=}:", random_maps(features, dry_route, mistakes)
+            )
     for name in ("FrozenLake8x8", "CliffWalking", "Taxi"):
         for features in ("type", "state"):
             print(f"{name} {features=}:", gymnasium_table(name, features))

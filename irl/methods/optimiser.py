@@ -1,64 +1,30 @@
 """Maximising a likelihood of reward weights under a Gaussian prior, with L-BFGS."""
 
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 from scipy import optimize
 from threadpoolctl import ThreadpoolController
 
+from irl.methods.prior import Prior
 from irl_envs.arrays import Floats
-from irl_envs.tabular.model import TabularMDP
 
-MAX_UNSETTLED = 30  # each such trial runs to the limit of sweeps, so they must not pile up
-# L-BFGS works on a few short vectors, where BLAS threads only fight with runs beside this one.
+MAX_UNSETTLED = 30  # each such trial runs to the limit of rounds, so they must not pile up
+INTERRUPTED = "it was interrupted, and these are the best weights so far"
+# BLAS threads gain nothing on a few vectors, and spin on the cores that the sweeps need.
 _THREADS = ThreadpoolController()
 
-
-class Likelihood(NamedTuple):
-    log: float
-    gradient: Floats  # (K,)
-    settled: bool  # False if the values behind it found no fixed point
+# From weights to the log-likelihood and its gradient, or to None where there is none.
+LogLikelihood: TypeAlias = Callable[[Floats], tuple[float, Floats] | None]
 
 
 class Optimum(NamedTuple):
     weights: Floats
+    parameters: Floats
     history: dict[str, Floats]
     converged: bool
     message: str
-
-
-class Prior:
-    """Maps parameters, each drawn from N(0, σ²), to weights.
-
-    Each weight is divided by its feature's largest value, so the units of a feature do not matter.
-    Where the features sort steps into kinds (cell types, or single cells), the kinds that do not
-    end the episode also share one parameter, the cost of a step. A kind that the demonstrations
-    say nothing about then counts as an ordinary step, and not as a free one that agents seek out.
-    Kinds that only end episodes stand in for a whole future, so their σ is √horizon times wider.
-    """
-
-    def __init__(self, model: TabularMDP) -> None:
-        table = model.features
-        highest, lowest = np.zeros((2, model.n_features))
-        np.maximum.at(highest, table.indices, table.data)
-        np.minimum.at(lowest, table.indices, table.data)
-        self._units = np.where(highest >= -lowest, highest, lowest)
-        self._units[self._units == 0] = 1
-        self._shared = np.zeros(model.n_features)
-        if (np.diff(table.indptr) == 1).all() and (table.data == self._units[table.indices]).all():
-            goes_on = ~model.terminal[model.transitions.indices]
-            self._shared[table.indices[model.feature_rows[goes_on]]] = 1
-            self._units[self._shared == 0] *= np.sqrt(max(1 - model.discount, 0.01))
-        self.size = model.n_features + 1
-
-    def weights(self, parameters: Floats) -> Floats:
-        return np.asarray((parameters[:-1] + parameters[-1] * self._shared) / self._units)
-
-    def pull_back(self, gradient: Floats) -> Floats:
-        """From a gradient by weights to one by parameters."""
-        scaled = gradient / self._units
-        return np.append(scaled, scaled @ self._shared)
 
 
 class _Point(NamedTuple):
@@ -71,23 +37,39 @@ class _Objective:
     """The negative log posterior per demonstrated step. Remembers each improvement."""
 
     def __init__(
-        self, likelihood: Callable[[Floats], Likelihood], prior: Prior, sigma: float, steps: float
+        self,
+        likelihood: LogLikelihood,
+        prior: Prior,
+        steps: float,
+        on_progress: Callable[[str], None] | None,
     ) -> None:
-        self._likelihood, self._prior, self._sigma, self._steps = likelihood, prior, sigma, steps
+        self._likelihood, self._prior, self._steps = likelihood, prior, steps
+        self._on_progress = on_progress
         self.path: list[_Point] = []
         self.unsettled = 0
 
     def __call__(self, parameters: Floats) -> tuple[float, Floats]:
         found = self._likelihood(self._prior.weights(parameters))
-        if not found.settled:  # there is no likelihood here, so send the line search back
+        if found is None and not self.path:
+            raise ValueError(
+                "without a discount the values of this world do not settle; "
+                "give a lower discount, or a horizon"
+            )
+        if found is None:  # send the line search back
             self.unsettled += 1
             return self.path[0].loss + 1, np.zeros_like(parameters)
-        pull = parameters / self._sigma**2
-        loss = float(parameters @ pull / 2 - found.log) / self._steps
-        gradient = (pull - self._prior.pull_back(found.gradient)) / self._steps
+        pull = parameters / self._prior.sigma**2
+        loss = float(parameters @ pull / 2 - found[0]) / self._steps
+        gradient = (pull - self._prior.pull_back(found[1])) / self._steps
         if not self.path or loss <= self.path[-1].loss:
+            point = _Point(loss, found[0] / self._steps, np.abs(gradient).max())
             self.best = parameters.copy()
-            self.path.append(_Point(loss, found.log / self._steps, np.abs(gradient).max()))
+            self.path.append(point)
+            if self._on_progress:
+                self._on_progress(
+                    f"iteration {len(self.path) - 1}: log-likelihood per step "
+                    f"{point.log_likelihood:.6f}, gradient {point.steepness:.1e}"
+                )
         return loss, gradient
 
     def stop_if_stuck(self, _: Floats) -> None:
@@ -96,47 +78,62 @@ class _Objective:
 
 
 def maximise(
-    likelihood: Callable[[Floats], Likelihood],
+    likelihood: LogLikelihood,
     prior: Prior,
-    sigma: float,
+    start: Floats,
     steps: float,
     tolerance: float,
     max_iterations: int,
+    on_progress: Callable[[str], None] | None = None,
 ) -> Optimum:
-    """Start from zero weights. `steps` is the number of demonstrated steps."""
-    objective = _Objective(likelihood, prior, sigma, steps)
-    start, loss, iterations, reason = np.zeros(prior.size), np.inf, 0, ""
-    with _THREADS.limit(limits=1, user_api="blas"):
-        # A failed line search can be the fault of stale curvature, so start afresh while it pays.
-        while not reason:
-            budget = max_iterations - iterations
-            result = optimize.minimize(
-                objective,
-                start,
-                jac=True,
-                method="L-BFGS-B",
-                callback=objective.stop_if_stuck,
-                options={"gtol": tolerance, "ftol": 0, "maxiter": budget, "maxcor": 20},
-            )
-            iterations += max(result.nit, 1)
-            last = objective.path[-1]
-            stalled = last.loss > loss - tolerance or objective.unsettled > MAX_UNSETTLED
-            start, loss = objective.best, last.loss
-            if last.steepness <= tolerance:
-                reason = f"the gradient fell below {tolerance:g} in {iterations} iterations"
-            elif iterations >= max_iterations:
-                reason = f"it reached max_iterations={max_iterations}"
-            elif stalled and objective.unsettled:
-                reason = "better weights lie where the values do not settle (try a lower prior)"
-            elif stalled:
-                reason = "no step improves the likelihood, which may jump here (try a lower prior)"
-    converged = bool(last.steepness <= tolerance)
-    if not converged:
-        reason += f"; the gradient is {last.steepness:.2g}, above the tolerance of {tolerance:g}"
-    losses, log_likelihoods, gradients = np.array(objective.path).T
+    """`steps` is the number of demonstrated steps. Ctrl-C returns the best weights so far."""
+    objective = _Objective(likelihood, prior, steps, on_progress)
+    try:
+        with _THREADS.limit(limits=1, user_api="blas"):
+            reason = _descend(objective, start, tolerance, max_iterations)
+    except KeyboardInterrupt:
+        if not objective.path:
+            raise
+        reason = INTERRUPTED
+    _, log_likelihoods, gradients = np.array(objective.path).T
+    converged = bool(gradients[-1] <= tolerance) and reason != INTERRUPTED
+    if gradients[-1] > tolerance:
+        reason += f"; the gradient is {gradients[-1]:.2g}, above the tolerance of {tolerance:g}"
     history = {
-        "iteration": np.arange(len(losses), dtype=float),
+        "iteration": np.arange(len(gradients), dtype=float),
         "log-likelihood per step": log_likelihoods,
         "gradient": gradients,
     }
-    return Optimum(prior.weights(start), history, converged, reason)
+    return Optimum(prior.weights(objective.best), objective.best, history, converged, reason)
+
+
+def _descend(objective: _Objective, start: Floats, tolerance: float, max_iterations: int) -> str:
+    """Returns why it stopped."""
+    loss, iterations = np.inf, 0
+    # A failed line search can be the fault of stale curvature, so start afresh while it pays.
+    while True:
+        options = {
+            "gtol": tolerance,
+            "ftol": 0,
+            "maxiter": max_iterations - iterations,
+            "maxcor": 20,
+        }
+        result = optimize.minimize(
+            objective,
+            start,
+            jac=True,
+            method="L-BFGS-B",
+            callback=objective.stop_if_stuck,
+            options=options,
+        )
+        iterations += max(result.nit, 1)
+        last = objective.path[-1]
+        if last.steepness <= tolerance:
+            return f"the gradient fell below {tolerance:g} in {iterations} iterations"
+        if iterations >= max_iterations:
+            return f"it reached max_iterations={max_iterations}"
+        if last.loss > loss - tolerance or objective.unsettled > MAX_UNSETTLED:
+            if objective.unsettled:
+                return "better weights lie where the values do not settle (try a lower prior)"
+            return "no step improves the likelihood, which may jump here (try a lower prior)"
+        start, loss = objective.best, last.loss

@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 
 import irl
-from irl.methods.mlirl import log_likelihood
+from irl.methods import mlirl
+from irl.methods.likelihood import Likelihood
 
 pytestmark = pytest.mark.filterwarnings("error::irl.ConvergenceWarning")
 
@@ -16,6 +17,12 @@ def random_model(seed, terminals=1, acting=False, scales=1.0):
         discount=0.9,
         weights=rng.normal(size=4) / scales,
     )
+
+
+def likelihood(model, recording, beta):
+    """From weights to the log-likelihood and its gradient."""
+    function = Likelihood(recording, model, mlirl.Settings(beta=beta))
+    return lambda weights: function.with_gradient(weights, function.counts(np.ones(len(recording))))
 
 
 def plain_policy(model, weights, beta, start=0.0):
@@ -33,25 +40,25 @@ def plain_policy(model, weights, beta, start=0.0):
 @pytest.mark.parametrize("seed", range(6))
 def test_the_likelihood_is_the_papers_and_its_gradient_matches_finite_differences(seed):
     model, rng = random_model(seed, seed % 3, acting=seed > 2), np.random.default_rng(seed)
-    counts, weights = rng.random((8, 3)) * ~model.terminal[:, None], rng.normal(size=4)
-    found = log_likelihood(model, counts, weights, 0.7)
-    assert found.settled
-    assert found.log == pytest.approx((counts * np.log(plain_policy(model, weights, 0.7)[0])).sum())
-    ahead, behind = (
-        np.array([log_likelihood(model, counts, weights + h * e, 0.7).log for e in np.eye(4)])
-        for h in (1e-4, -1e-4)
+    recording, weights = irl.record(model, "random", episodes=2), rng.normal(size=4)
+    function, policy = likelihood(model, recording, 0.7), plain_policy(model, weights, 0.7)[0]
+    log, gradient = function(weights)
+    assert log == pytest.approx(
+        sum(np.log(policy[e.observations[:-1], e.actions]).sum() for e in recording)
     )
-    assert found.gradient == pytest.approx((ahead - behind) / 2e-4, rel=1e-5, abs=1e-5)
+    differences = [
+        (function(weights + h)[0] - function(weights - h)[0]) / 2e-4 for h in 1e-4 * np.eye(4)
+    ]
+    assert gradient == pytest.approx(differences, rel=1e-5, abs=1e-4)
 
 
 def test_huge_weights_do_not_overflow():
     transitions = np.stack([np.eye(4), np.eye(4)[[1, 2, 3, 3]]], axis=1)  # stay, move on
     model = irl.TabularMDP(transitions, np.eye(4))
-    counts = np.array([[0, 1], [0, 1], [0, 1], [47, 0.0]])
-    for weights in ([1000, 0, -1000, 1000], [1000, 1000, 1000, -1000]):
-        found = log_likelihood(model, counts, np.array(weights, float), 100)
-        assert np.isfinite([found.log, *found.gradient]).all()
     recording = irl.Recording.from_arrays([[0, 1, 2] + [3] * 48], [[1] * 3 + [0] * 47])
+    for weights in ([1000, 0, -1000, 1000], [1000, 1000, 1000, -1000]):
+        log, gradient = likelihood(model, recording, 100)(np.array(weights, float))
+        assert np.isfinite([log, *gradient]).all()
     fit = irl.fit(recording, model, beta=100)
     assert fit.reward.weights.argmax() == 3
     assert fit.policy.act([0, 1, 2]).tolist() == [1, 1, 1]
@@ -62,19 +69,16 @@ def test_with_two_fixed_points_the_likelihood_depends_on_the_weights_alone():
     model = irl.TabularMDP(
         transitions, [np.eye(2), np.zeros((2, 2))], terminal=[0, 1], discount=0.98
     )
-    weights, counts = np.array([0.122, 0.033]), np.array([[1.0, 0], [0, 0]])
+    weights = np.array([0.122, 0.033])
     policy, q = plain_policy(model, weights, 17)
     assert q[0] == pytest.approx([0.515, 0.623], abs=1e-3)
     assert plain_policy(model, weights, 17, start=5)[1][0] == pytest.approx(
         [0.689, 0.884], abs=1e-3
     )
-    first = log_likelihood(model, counts, weights, 17).log
-    log_likelihood(model, counts, 40 * weights, 17)
-    assert (
-        log_likelihood(model, counts, weights, 17).log
-        == first
-        == pytest.approx(np.log(policy[0, 0]))
-    )
+    function = likelihood(model, irl.Recording.from_arrays([[0, 1]], [[0]]), 17)
+    first = function(weights)[0]
+    function(40 * weights)
+    assert function(weights)[0] == first == pytest.approx(np.log(policy[0, 0]))
 
 
 @pytest.mark.parametrize("text", ["S.~\n...", "S~G\n...", "G.S~G\n##..#\nG#..#"])

@@ -89,6 +89,8 @@ class TabularMDP:
     def outcomes(self) -> Sparse:
         """(S*A, feature rows): the probability with which acting yields each row of features."""
         matrix = self.transitions
+        if self._on_acting:
+            return sparse.eye_array(matrix.shape[0], format="csr")
         shape = (matrix.shape[0], self.features.shape[0])
         return sparse.csr_array((matrix.data, self.feature_rows, matrix.indptr), shape=shape)
 
@@ -120,6 +122,15 @@ class TabularMDP:
     def action_rewards(self, weights: Floats | None) -> Floats:
         """(S, A) the expected reward of each action."""
         return np.asarray(self.outcomes @ self.row_rewards(weights)).reshape(self.n_states, -1)
+
+    def feature_totals(self, counts: Floats) -> Floats:
+        """(K,) the expected sum of features if each action is taken `counts` (S, A) times."""
+        outcomes, features = self._transposed
+        return np.asarray(features @ (outcomes @ counts.ravel()))
+
+    @cached_property
+    def _transposed(self) -> tuple[Sparse, Sparse]:
+        return self.outcomes.T, self.features.T  # views, but slow to make for a small model
 
     def state_rewards(self, weights: Floats | None) -> Floats:
         """(S,) for pictures: the reward on arriving, or else the mean over the state's actions."""
@@ -171,6 +182,7 @@ class TabularMDP:
         if not sparse.issparse(features):
             features = checks.finite("features", features)
         shape = features.shape
+        self._on_acting = len(shape) == 3
         if rows is not None and len(shape) == 2:
             rows = np.array(rows, np.int32)
             if rows.shape != (self.transitions.nnz,) or rows.min() < 0 or rows.max() >= shape[0]:

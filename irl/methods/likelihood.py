@@ -1,0 +1,185 @@
+"""The likelihood of demonstrated actions under a soft or a Boltzmann policy, and its maximum.
+
+With episode weights w_i,    L(θ) = Σ_i w_i Σ_(s, a) in episode i  log π_θ(a | s).
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+
+from irl.methods.optimiser import Optimum, maximise
+from irl.methods.prior import Prior
+from irl.methods.problem import Problem, Solution
+from irl.planning import kernels, plan
+from irl.planning.soft import log_policies
+from irl.planning.sweeps import Sweeper
+from irl_demos.matching import tabular_steps
+from irl_demos.recording import Recording
+from irl_envs import checks
+from irl_envs.arrays import Floats
+from irl_envs.tabular.model import TabularMDP
+
+VALUE_TOLERANCE, GRADIENT_TOLERANCE = 1e-10, 1e-8
+MAX_ROUNDS = 1000  # values that settle at all take tens
+
+
+@dataclass(frozen=True)
+class LikelihoodSettings:
+    backup: ClassVar[int]
+
+    beta: float = 1.0  # how strongly the demonstrator favours better actions
+    prior: float = 10.0  # σ, the reward that a feature is expected to give at its largest
+    max_iterations: int = 1000
+    tolerance: float = 1e-6  # on the gradient, per demonstrated step
+
+    def __post_init__(self) -> None:
+        for name in ("beta", "prior", "tolerance"):
+            checks.positive(name, getattr(self, name))
+        checks.whole("max_iterations", self.max_iterations)
+
+
+class Likelihood:
+    """Of one recording in one model. A *situation* is a demonstrated state, and with a horizon
+    also the step at which it occurred; there are U of them."""
+
+    def __init__(
+        self, recording: Recording, model: TabularMDP, settings: LikelihoodSettings
+    ) -> None:
+        self.model, self.settings, self.episodes = model, settings, len(recording)
+        self.horizon: int | None = getattr(settings, "horizon", None)
+        self.prior = Prior(model, settings.prior)
+        self._sweeper = Sweeper.of(model, settings.backup)
+        steps = tabular_steps(recording, model)
+        places = steps.states
+        if self.horizon is not None:
+            self.horizon = int(self.horizon)
+            times = np.arange(len(places)) - steps.episodes.searchsorted(steps.episodes)
+            if times.max() >= self.horizon:
+                raise ValueError(
+                    f"episode {steps.episodes[times.argmax()]} has {times.max() + 1} steps, "
+                    f"more than horizon={self.horizon}"
+                )
+            places = places + times * model.n_states
+        self._places, situations = np.unique(places, return_inverse=True)
+        self._choices, self._episode_of = (
+            situations * model.n_actions + steps.actions,
+            steps.episodes,
+        )
+
+    def counts(self, episode_weights: Floats) -> Floats:
+        """(U, A) how often each action was taken."""
+        size = len(self._places) * self.model.n_actions
+        counts = np.bincount(self._choices, episode_weights[self._episode_of], size)
+        return counts.reshape(-1, self.model.n_actions).astype(float)
+
+    def log_policy(self, weights: Floats, tolerance: float = VALUE_TOLERANCE) -> Floats | None:
+        """(U, A) log π, or None if the values do not settle."""
+        found = self._run(weights, None, tolerance)
+        return None if found is None else found[0]
+
+    def episode_logs(self, weights: Floats) -> Floats:
+        """(episodes,) the log-likelihood of each, at weights whose values settle."""
+        log_policy = self.log_policy(weights)
+        assert log_policy is not None
+        logs = np.bincount(self._episode_of, log_policy.ravel()[self._choices], self.episodes)
+        return logs.astype(float)
+
+    def with_gradient(self, weights: Floats, counts: Floats) -> tuple[float, Floats] | None:
+        """L and its exact gradient (K,), or None if the values do not settle."""
+        found = self._run(weights, counts, VALUE_TOLERANCE)
+        if found is None:
+            return None
+        by_reward = self.settings.beta * found[1]
+        return float(np.vdot(counts, found[0])), self.model.feature_totals(by_reward)
+
+    def maximum(
+        self,
+        episode_weights: Floats,
+        start: Floats | None = None,
+        max_iterations: int | None = None,
+        on_progress: Callable[[str], None] | None = None,
+    ) -> Optimum:
+        """The most probable weights, searched for from the parameters `start`, or else from 0."""
+        counts, settings = self.counts(episode_weights), self.settings
+        return maximise(
+            lambda weights: self.with_gradient(weights, counts),
+            self.prior,
+            self._first_parameters() if start is None else start,
+            max(counts.sum(), 1.0),
+            settings.tolerance,
+            max_iterations or int(settings.max_iterations),
+            on_progress,
+        )
+
+    def _first_parameters(self) -> Floats:
+        start = np.zeros(self.prior.size)
+        if (
+            self.model.discount == 1
+            and self.horizon is None
+            and self.settings.backup == kernels.SOFT
+        ):
+            # Unless steps cost more than the entropy that they bring, soft values are infinite.
+            start[-1] = -(np.log(self.model.n_actions) + 1) / self.settings.beta
+        return start
+
+    def _run(
+        self, weights: Floats, counts: Floats | None, tolerance: float
+    ) -> tuple[Floats, Floats] | None:
+        """log π (U, A), and if there are `counts`, dL/dr (S, A)."""
+        rewards = self.model.action_rewards(self.settings.beta * weights)
+        if self.horizon is not None:
+            return self._run_to_horizon(rewards, self.horizon, counts)
+        values = self._sweeper.settle(rewards, tolerance, MAX_ROUNDS)
+        if values is None:
+            return None
+        table = np.zeros(rewards.shape)
+        self._sweeper.step(rewards, values, table)
+        log_policy = table[self._places]
+        if counts is None:
+            return log_policy, table
+        table[:] = 0
+        table[self._places] = _surprise(counts, log_policy)
+        by_reward = self._sweeper.pull_back(table, GRADIENT_TOLERANCE, MAX_ROUNDS)
+        return None if by_reward is None else (log_policy, by_reward)
+
+    def _run_to_horizon(
+        self, rewards: Floats, horizon: int, counts: Floats | None
+    ) -> tuple[Floats, Floats]:
+        states, actions = rewards.shape
+        log_policy, by_reward = np.empty((len(self._places), actions)), np.zeros(rewards.shape)
+        owed, first = np.zeros(states), 0
+        for piece in log_policies(self._sweeper, rewards, horizon):
+            rows = piece.reshape(-1, actions)
+            inside = slice(*self._places.searchsorted([first, first + len(rows)]))
+            places, first = self._places[inside] - first, first + len(rows)
+            log_policy[inside] = rows[places]
+            if counts is not None:
+                direct = np.zeros(rows.shape)
+                direct[places] = _surprise(counts[inside], log_policy[inside])
+                table, discount = self._sweeper.table, self.model.discount
+                kernels.flow_through(
+                    table, np.exp(piece), direct.reshape(piece.shape), discount, owed, by_reward
+                )
+        return log_policy, by_reward
+
+
+def _surprise(counts: Floats, log_policy: Floats) -> Floats:
+    """dL/dQ with the values held: the actions taken, less those that the policy expects."""
+    return np.asarray(counts - counts.sum(axis=1, keepdims=True) * np.exp(log_policy))
+
+
+def likelihood_of(problem: Problem, settings: LikelihoodSettings) -> Likelihood:
+    model = problem.world.require_model("a likelihood method").discounted(problem.discount)
+    return Likelihood(problem.recording, model, settings)
+
+
+def solution_at(optimum: Optimum, likelihood: Likelihood) -> Solution:
+    policy = plan(likelihood.model, optimum.weights, likelihood.horizon).policy
+    return Solution(optimum.weights, policy, optimum.history, optimum.converged, optimum.message)
+
+
+def recover(problem: Problem, settings: LikelihoodSettings) -> Solution:
+    likelihood = likelihood_of(problem, settings)
+    return solution_at(likelihood.maximum(problem.episode_weights), likelihood)
