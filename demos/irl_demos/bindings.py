@@ -27,13 +27,16 @@ def is_gamepad(name: str) -> bool:
 
 
 def bind(
-    action_names: Sequence[str], idle: str | None, changes: Mapping[str, str]
+    action_names: Sequence[str],
+    idle: str | None,
+    changes: Mapping[str, str],
+    extras: Mapping[str, list[str]],
 ) -> dict[str, list[str]]:
     """Inputs by control. `changes` gives inputs with commas between, such as {"up": "i,button2"}.
 
     A change replaces the control's keys if it names keys, and likewise for the gamepad.
     """
-    bindings = _defaults(action_names, idle)
+    bindings = _defaults(action_names, idle) | dict(extras)
     taken: set[str] = set()
     for control, text in changes.items():
         checks.one_of("control", control, bindings)

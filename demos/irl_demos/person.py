@@ -7,7 +7,7 @@ nothing is pressed; `metadata["render_fps"]` then sets the pace.
 import signal
 import threading
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 
 import numpy as np
@@ -28,6 +28,11 @@ REVIEW_SECONDS = 2.0
 _ENDINGS = {"terminated": "Finished", "truncated": "Out of time"}
 
 
+def window_for(world: World) -> Window:
+    advice = "record a script instead: irl record --by optimal (by='optimal')"
+    return Window(f"irlkit: {world.name}", advice)
+
+
 def record_person(
     world: World,
     episodes: int,
@@ -38,17 +43,14 @@ def record_person(
     keys: Mapping[str, str] | None = None,
     real_time: bool | None = None,
 ) -> Recording:
-    advice = "record a script instead, with --by optimal (by='optimal')"
-    with Window(f"irlkit: {world.name}", advice) as window:
-        world = drawable(world)
-        person = Person(world, window, episodes, path, keys or {}, real_time)
-        with _quitting_on_signals(person.controls):
-            return record_episodes(
-                world, person, HUMAN, episodes, seed, path=path, force=force, supervisor=person
-            )
+    with window_for(world) as window:
+        person = Person(drawable(world), window, episodes, path, keys or {}, real_time)
+        return person.record(seed, force)
 
 
 class Person(Supervisor):
+    """`world` must be drawable. `extras` are further controls, with their default inputs."""
+
     def __init__(
         self,
         world: World,
@@ -57,35 +59,56 @@ class Person(Supervisor):
         path: PathLike | None,
         keys: Mapping[str, str],
         real_time: bool | None,
+        extras: Mapping[str, list[str]] | None = None,
     ) -> None:
         self._idle: str | None = world.env.metadata.get("idle_action")
         if real_time and self._idle is None:
             raise ValueError(f"{world.name} has no action for doing nothing, so it is turn-based")
         self._real_time = self._idle is not None if real_time is None else real_time
-        self._bindings = bind(world.action_names, self._idle, keys)
+        self._bindings = bind(world.action_names, self._idle, keys, extras or {})
         self.controls = Controls(self._bindings)
         # Of several held controls the first of these wins: a bomb, say, before any direction.
         self._priority = sorted(
             world.action_names, key=lambda name: (name == self._idle, name in DIRECTION_KEYS)
         )
-        self._world, self._window, self._wanted, self._path = world, window, wanted, path
+        self.world, self.window, self._wanted, self._path = world, window, wanted, path
         self._pause_reason = ""
         self._taps: set[str] = set()
         self._episode = self._kept = self._steps = 0
 
-    def begin(self, kept: int) -> None:
-        self._episode, self._kept, self._steps = kept + 1, kept, 0
+    def record(self, seed: int, force: bool) -> Recording:
+        with _quitting_on_signals(self.controls):
+            return record_episodes(
+                self.world,
+                self,
+                HUMAN,
+                self._wanted,
+                seed,
+                path=self._path,
+                force=force,
+                supervisor=self,
+            )
+
+    def begin(self, played: int) -> None:
+        self._episode, self._steps = played + 1, 0
         self._taps.clear()
 
+    def saved(self, episodes: Sequence[Episode]) -> None:
+        self._kept = len(episodes)
+
     def act(self, observations: Array) -> Ints:
-        self._render()
-        name = self._tick() if self._real_time and self._steps else self._turn()
+        self.render()
+        if self._real_time and self._steps:
+            return self.take(self._tick())
+        # A real-time episode also waits for its first press, so that the player is ready.
+        return self.take(self.next_move("Press a control to start." if self._real_time else ""))
+
+    def take(self, name: str) -> Ints:
         self._steps += 1
-        return np.array([self._world.action_names.index(name)])
+        return np.array([self.world.action_names.index(name)])
 
     def review(self, episode: Episode) -> str:
-        self._render()
-        self._kept += 1
+        self.render()
         message = f"{_ENDINGS[episode.ending]}. Press {self._key(REDO)} now to play it again."
         deadline = time.monotonic() + REVIEW_SECONDS
         while self._pause_reason or time.monotonic() < deadline:
@@ -100,23 +123,20 @@ class Person(Supervisor):
             pass
         return press == KEEP
 
-    def _turn(self) -> str:
-        """Wait for a press. A real-time episode also starts this way, when the player is ready."""
+    def next_move(self, message: str, fps: float | None = None) -> str:
+        """Wait for a press; or, given `fps`, for one frame, and return "" if there was none."""
         while True:
-            press = self._next_press("Press a control to start." if self._real_time else "")
+            press = self._next_press(message, fps or POLLS_PER_SECOND)
             if press in COMMANDS:
                 raise Interruption(press)
-            if press:
+            if press or (fps and not self._pause_reason):
                 return press
 
     def _tick(self) -> str:
         """The control in force when this frame ends."""
-        self._show("", self._world.env.metadata.get("render_fps", 30))
+        self.show("", self.world.env.metadata.get("render_fps", 30))
         while self.controls.presses or self._pause_reason:
-            press = self._next_press("")
-            if press in COMMANDS:
-                raise Interruption(press)
-            if press:
+            if press := self.next_move("", POLLS_PER_SECOND):
                 self._taps.add(press)
         held = self.controls.held
         wanted = self._taps or held
@@ -124,10 +144,10 @@ class Person(Supervisor):
         self._taps -= {name, *held}  # a tap that lost this frame and is over gets the next one
         return str(name)
 
-    def _next_press(self, message: str) -> str:
+    def _next_press(self, message: str, fps: float = POLLS_PER_SECOND) -> str:
         """An action, KEEP, REDO or QUIT; or "" after at most one frame. Handles pausing."""
         if not self.controls.presses:
-            self._show(message, POLLS_PER_SECOND)
+            self.show(message, fps)
         press = self.controls.presses.popleft() if self.controls.presses else ""
         if press == PAUSE:
             self._pause_reason = "" if self._pause_reason else "Paused."
@@ -142,10 +162,10 @@ class Person(Supervisor):
             return press
         return ""
 
-    def _render(self) -> None:
-        self._window.set_picture(np.asarray(self._world.env.render()))
+    def render(self) -> None:
+        self.window.set_picture(np.asarray(self.world.env.render()))
 
-    def _show(self, message: str, fps: float) -> None:
+    def show(self, message: str, fps: float = POLLS_PER_SECOND) -> None:
         if self._pause_reason:
             message = f"{self._pause_reason} Press {self._key(PAUSE)} to go on."
         place = "kept in memory" if self._path is None else f"saved in {self._path}"
@@ -160,8 +180,8 @@ class Person(Supervisor):
         for control, inputs in self._bindings.items():
             shown = [name for name in inputs if name != "enter" and (pads or not is_gamepad(name))]
             lines += [Line()] * (control == KEEP) + [Line(", ".join(shown), "quiet", control)]
-        self._window.draw([*lines, Line(), Line(message, "alert")])
-        self._window.wait(fps)
+        self.window.draw([*lines, Line(), Line(message, "alert")])
+        self.window.wait(fps)
         self.controls.poll()
 
     def _key(self, command: str) -> str:

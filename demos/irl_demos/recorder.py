@@ -1,6 +1,6 @@
 """The one recording path, for people and for scripts."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from irl_demos.episode import Episode
@@ -24,8 +24,15 @@ class Interruption(Exception):
 class Supervisor:
     """Decides what becomes of each episode. This one, for scripts, keeps them all."""
 
-    def begin(self, kept: int) -> None:
-        """An episode is about to start."""
+    def begin(self, played: int) -> None:
+        """An episode is about to start, after `played` that were kept."""
+
+    def demonstrations(self, episode: Episode) -> list[Episode]:
+        """The parts of an episode that are to be saved."""
+        return [episode]
+
+    def saved(self, episodes: Sequence[Episode]) -> None:
+        """These are now all the new episodes on disk."""
 
     def review(self, episode: Episode) -> str:
         """The episode has ended and is saved: KEEP it, REDO it, or keep it and QUIT."""
@@ -51,25 +58,32 @@ def record_episodes(
     """Play and return new episodes. With a `path`, each is on disk before the next begins."""
     supervisor = supervisor or Supervisor()
     folder = None if path is None else RecordingFolder(path)
-    first = folder.prepare(world.spec, world.feature_names, force) if folder else 0
+    number = folder.prepare(world.spec, world.feature_names, force) if folder else 0
     kept: list[Episode] = []
-    command: str | None = None
-    while len(kept) < episodes and command != QUIT:
-        supervisor.begin(len(kept))
-        number = first + len(kept)
+    played, command = 0, None
+    while played < episodes and command != QUIT:
+        supervisor.begin(played)
         own_seed = episode_seed(seed, number)
         ticks, command = _play_until_interrupted(world, policy, own_seed)
         if command == REDO or not ticks:
             continue
         episode = episode_of(ticks, world, own_seed, player)
-        file = _save(folder, episode, number, supervisor) if folder else None
+        parts = supervisor.demonstrations(episode)
+        files = [
+            _save(folder, part, number + n, supervisor) for n, part in enumerate(parts) if folder
+        ]
+        kept += parts
+        supervisor.saved(kept)
         command = command or supervisor.review(episode)
-        if command != REDO:
-            kept.append(episode)
-            if on_kept:
-                on_kept(episode)
-        elif file:
-            file.unlink()
+        if command == REDO:
+            for file in files:
+                file.unlink()
+            del kept[len(kept) - len(parts) :]
+            supervisor.saved(kept)
+            continue
+        played, number = played + bool(parts), number + len(parts)
+        if on_kept:
+            on_kept(episode)
     return Recording(tuple(kept), world.spec, world.feature_names)
 
 

@@ -42,7 +42,7 @@ class Window:
         pygame.display.set_caption(title)
         self._fonts = {style: pygame.font.Font(None, size) for style, (size, _) in _STYLES.items()}
         self._clock = pygame.time.Clock()
-        self._picture = pygame.Surface((0, 0))
+        self._pictures: dict[int, pygame.Surface] = {}
         self._screen: pygame.Surface | None = None
 
     def __enter__(self) -> Self:
@@ -56,19 +56,23 @@ class Window:
     ) -> None:
         pygame.display.quit()
 
-    def set_picture(self, frame: Array) -> None:
-        """`frame`: (height, width, 3) uint8."""
-        self._picture = pygame.surfarray.make_surface(frame.swapaxes(0, 1))
+    def set_picture(self, frame: Array, place: int = 0) -> None:
+        """`frame`: (height, width, 3) uint8. Pictures stand side by side, in order of `place`."""
+        self._pictures[place] = pygame.surfarray.make_surface(frame.swapaxes(0, 1))
 
     def draw(self, lines: Sequence[Line]) -> None:
-        width, height = self._picture.get_size()
+        pictures = [picture for _, picture in sorted(self._pictures.items())]
         if self._screen is None:
-            size = (width + PANEL_WIDTH + 2 * MARGIN, max(height, LEAST_HEIGHT) + 2 * MARGIN)
+            width = sum(picture.get_width() + MARGIN for picture in pictures)
+            height = max(LEAST_HEIGHT, *(picture.get_height() for picture in pictures))
+            size = (MARGIN + width + PANEL_WIDTH, height + 2 * MARGIN)
             self._screen = pygame.display.set_mode(size)
         screen = self._screen
         screen.fill(_BACKGROUND)
-        screen.blit(self._picture, (MARGIN, (screen.get_height() - height) // 2))
-        left, top = width + 2 * MARGIN, MARGIN
+        left, top = MARGIN, MARGIN
+        for picture in pictures:
+            screen.blit(picture, (left, (screen.get_height() - picture.get_height()) // 2))
+            left += picture.get_width() + MARGIN
         for text, style, label in lines:
             font, colour = self._fonts[style], _STYLES[style][1]
             indent = 84 if label else 0

@@ -109,6 +109,7 @@ class TabularEnv(gymnasium.Env[int, int]):
         self.observation_space = gymnasium.spaces.Discrete(model.n_states)  # type: ignore[assignment]
         self.action_space = gymnasium.spaces.Discrete(model.n_actions)  # type: ignore[assignment]
         self.s = int(model.start.argmax())  # the state, named as in Gymnasium's tabular envs
+        self.start_state: int | None = None  # set this to begin episodes elsewhere
         self._steps = 0
         self._starts = _Starts(model)
         self._rewards = _rewards_or_zeros(model, None)
@@ -121,7 +122,8 @@ class TabularEnv(gymnasium.Env[int, int]):
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[int, dict[str, Any]]:
         super().reset(seed=seed)
-        self.s = int(self._starts.draw(self.np_random, 1)[0])
+        drawn = int(self._starts.draw(self.np_random, 1)[0])
+        self.s = drawn if self.start_state is None else self.start_state
         self._steps = 0
         return self.s, {}
 
