@@ -13,15 +13,16 @@ from irl.methods.optimiser import Optimum, maximise
 from irl.methods.prior import Prior
 from irl.methods.problem import Problem, Solution
 from irl.planning import kernels, plan
-from irl.planning.soft import log_policies
+from irl.planning.soft import log_policies, room_for
 from irl.planning.sweeps import Sweeper
 from irl_demos.matching import tabular_steps
 from irl_demos.recording import Recording
 from irl_envs import checks
-from irl_envs.arrays import Floats
+from irl_envs.arrays import Bools, Floats
 from irl_envs.tabular.model import TabularMDP
 
 VALUE_TOLERANCE, GRADIENT_TOLERANCE = 1e-10, 1e-8
+_FEW = 5  # meetings with a feature, below which their number says little
 MAX_ROUNDS = 1000  # values that settle at all take tens
 
 
@@ -47,7 +48,8 @@ class Likelihood:
     def __init__(
         self, recording: Recording, model: TabularMDP, settings: LikelihoodSettings
     ) -> None:
-        self.model, self.settings, self.episodes = model, settings, len(recording)
+        self.model, self.settings = model, settings
+        self.lengths = np.array([len(episode) for episode in recording])
         self.horizon: int | None = getattr(settings, "horizon", None)
         self.prior = Prior(model, settings.prior)
         self._sweeper = Sweeper.of(model, settings.backup)
@@ -55,6 +57,7 @@ class Likelihood:
         places = steps.states
         if self.horizon is not None:
             self.horizon = int(self.horizon)
+            self._room = room_for(model, self.horizon)
             times = np.arange(len(places)) - steps.episodes.searchsorted(steps.episodes)
             if times.max() >= self.horizon:
                 raise ValueError(
@@ -83,7 +86,7 @@ class Likelihood:
         """(episodes,) the log-likelihood of each, at weights whose values settle."""
         log_policy = self.log_policy(weights)
         assert log_policy is not None
-        logs = np.bincount(self._episode_of, log_policy.ravel()[self._choices], self.episodes)
+        logs = np.bincount(self._episode_of, log_policy.ravel()[self._choices], len(self.lengths))
         return logs.astype(float)
 
     def with_gradient(self, weights: Floats, counts: Floats) -> tuple[float, Floats] | None:
@@ -108,10 +111,24 @@ class Likelihood:
             self.prior,
             self._first_parameters() if start is None else start,
             max(counts.sum(), 1.0),
+            self._stretch(counts),
             settings.tolerance,
             max_iterations or int(settings.max_iterations),
             on_progress,
         )
+
+    def _stretch(self, counts: Floats) -> Floats:
+        """Over a fixed horizon, the likelihood curves most where features were met most often.
+
+        Without one, stretching by this rule was measured to slow the search as often as not.
+        """
+        if self.horizon is None:
+            return np.ones(self.prior.size)
+        taken = np.zeros((self.model.n_states, self.model.n_actions))
+        np.add.at(taken, self._places % self.model.n_states, counts)
+        met = np.abs(self.model.feature_totals(taken) / self.prior.units)
+        met = np.append(met, met.max())
+        return np.asarray(np.sqrt((counts.sum() + _FEW) / (met + _FEW)))
 
     def _first_parameters(self) -> Floats:
         start = np.zeros(self.prior.size)
@@ -150,24 +167,28 @@ class Likelihood:
         states, actions = rewards.shape
         log_policy, by_reward = np.empty((len(self._places), actions)), np.zeros(rewards.shape)
         owed, first = np.zeros(states), 0
-        for piece in log_policies(self._sweeper, rewards, horizon):
+        for piece in log_policies(self._sweeper, rewards, horizon, self._room):
             rows = piece.reshape(-1, actions)
             inside = slice(*self._places.searchsorted([first, first + len(rows)]))
             places, first = self._places[inside] - first, first + len(rows)
-            log_policy[inside] = rows[places]
+            log_policy[inside] = rows.take(places, axis=0)
             if counts is not None:
-                direct = np.zeros(rows.shape)
-                direct[places] = _surprise(counts[inside], log_policy[inside])
+                added = (places, _surprise(counts[inside], log_policy[inside]))
                 table, discount = self._sweeper.table, self.model.discount
-                kernels.flow_through(
-                    table, np.exp(piece), direct.reshape(piece.shape), discount, owed, by_reward
-                )
+                kernels.flow_through(table, np.exp(piece, piece), *added, discount, owed, by_reward)
         return log_policy, by_reward
 
 
 def _surprise(counts: Floats, log_policy: Floats) -> Floats:
     """dL/dQ with the values held: the actions taken, less those that the policy expects."""
-    return np.asarray(counts - counts.sum(axis=1, keepdims=True) * np.exp(log_policy))
+    return np.asarray(counts - (counts @ np.ones((counts.shape[1], 1))) * np.exp(log_policy))
+
+
+def folds(episode_weights: Floats, count: int, rng: np.random.Generator) -> list[Bools]:
+    """Masks (episodes,) that split the episodes that count into at most `count` even parts."""
+    counted = rng.permutation(np.flatnonzero(episode_weights))
+    parts = np.array_split(counted, min(count, len(counted)))
+    return [np.isin(np.arange(len(episode_weights)), part) for part in parts]
 
 
 def likelihood_of(problem: Problem, settings: LikelihoodSettings) -> Likelihood:

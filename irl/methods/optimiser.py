@@ -26,6 +26,12 @@ class Optimum(NamedTuple):
     converged: bool
     message: str
 
+    def unless_interrupted(self) -> "Optimum":
+        """For fits within a longer job, which Ctrl-C must stop as a whole."""
+        if self.message.startswith(INTERRUPTED):
+            raise KeyboardInterrupt
+        return self
+
 
 class _Point(NamedTuple):
     loss: float
@@ -41,14 +47,17 @@ class _Objective:
         likelihood: LogLikelihood,
         prior: Prior,
         steps: float,
+        stretch: Floats,
+        tolerance: float,
         on_progress: Callable[[str], None] | None,
     ) -> None:
         self._likelihood, self._prior, self._steps = likelihood, prior, steps
-        self._on_progress = on_progress
+        self.stretch, self.tolerance, self._on_progress = stretch, tolerance, on_progress
         self.path: list[_Point] = []
         self.unsettled = 0
 
-    def __call__(self, parameters: Floats) -> tuple[float, Floats]:
+    def __call__(self, point: Floats) -> tuple[float, Floats]:
+        parameters = point * self.stretch
         found = self._likelihood(self._prior.weights(parameters))
         if found is None and not self.path:
             raise ValueError(
@@ -62,18 +71,18 @@ class _Objective:
         loss = float(parameters @ pull / 2 - found[0]) / self._steps
         gradient = (pull - self._prior.pull_back(found[1])) / self._steps
         if not self.path or loss <= self.path[-1].loss:
-            point = _Point(loss, found[0] / self._steps, np.abs(gradient).max())
-            self.best = parameters.copy()
-            self.path.append(point)
+            reached = _Point(loss, found[0] / self._steps, np.abs(gradient).max())
+            self.best = parameters
+            self.path.append(reached)
             if self._on_progress:
                 self._on_progress(
                     f"iteration {len(self.path) - 1}: log-likelihood per step "
-                    f"{point.log_likelihood:.6f}, gradient {point.steepness:.1e}"
+                    f"{reached.log_likelihood:.6f}, gradient {reached.steepness:.1e}"
                 )
-        return loss, gradient
+        return loss, gradient * self.stretch
 
-    def stop_if_stuck(self, _: Floats) -> None:
-        if self.unsettled > MAX_UNSETTLED:
+    def stop_if_done(self, _: Floats) -> None:
+        if self.path[-1].steepness <= self.tolerance or self.unsettled > MAX_UNSETTLED:
             raise StopIteration
 
 
@@ -82,12 +91,17 @@ def maximise(
     prior: Prior,
     start: Floats,
     steps: float,
+    stretch: Floats,
     tolerance: float,
     max_iterations: int,
     on_progress: Callable[[str], None] | None = None,
 ) -> Optimum:
-    """`steps` is the number of demonstrated steps. Ctrl-C returns the best weights so far."""
-    objective = _Objective(likelihood, prior, steps, on_progress)
+    """Ctrl-C returns the best weights so far.
+
+    `steps` is the number of demonstrated steps. The search moves each parameter in units of its
+    `stretch`, which changes how fast it finds the maximum but not where that is.
+    """
+    objective = _Objective(likelihood, prior, steps, stretch, tolerance, on_progress)
     try:
         with _THREADS.limit(limits=1, user_api="blas"):
             reason = _descend(objective, start, tolerance, max_iterations)
@@ -110,20 +124,21 @@ def maximise(
 def _descend(objective: _Objective, start: Floats, tolerance: float, max_iterations: int) -> str:
     """Returns why it stopped."""
     loss, iterations = np.inf, 0
+    memory = int(np.clip(10_000_000 // len(start), 5, 60))  # past steps; at most 160 MB of them
     # A failed line search can be the fault of stale curvature, so start afresh while it pays.
     while True:
         options = {
-            "gtol": tolerance,
+            "gtol": 0,
             "ftol": 0,
             "maxiter": max_iterations - iterations,
-            "maxcor": 20,
+            "maxcor": memory,
         }
         result = optimize.minimize(
             objective,
-            start,
+            start / objective.stretch,
             jac=True,
             method="L-BFGS-B",
-            callback=objective.stop_if_stuck,
+            callback=objective.stop_if_done,
             options=options,
         )
         iterations += max(result.nit, 1)

@@ -60,16 +60,23 @@ def solve(
         horizon: plan the first of this many steps, and not for ever.
         tolerance: the error allowed in a value, as a share of the largest value or less.
     """
+    problem = planning_problem(world, reward, discount, horizon)
+    return plan(*problem, checks.positive("tolerance", tolerance))
+
+
+def planning_problem(
+    world: WorldLike, reward: RewardLike | None, discount: float | None, horizon: int | None
+) -> tuple[TabularMDP, Floats | None, int | None]:
+    """The model at the discount that applies, the weights and the horizon, all checked."""
     model = world if isinstance(world, TabularMDP) else make_world(world).require_model("planning")
     weights = None
     if reward is not None:
         reward = reward_for(model.feature_names, reward, model.discount)
         weights, discount = reward.weights, reward.discount if discount is None else discount
-    return plan(
-        model if discount is None else model.discounted(discount),
+    return (
+        model if discount is None or discount == model.discount else model.discounted(discount),
         weights,
         None if horizon is None else checks.whole("horizon", horizon, 1, MAX_HORIZON),
-        checks.positive("tolerance", tolerance),
     )
 
 

@@ -107,6 +107,33 @@ def back_up(
 
 
 @kernel
+def back_up_through(
+    blocks: Ints,
+    edges: Ints,
+    states: Array,
+    report: Floats,
+    source: Floats,
+    target: Floats,
+    table: Table,
+    rewards: Floats,
+    discount: float,
+    backup: int,
+    found: Slopes,
+    advantages: Floats,
+) -> None:
+    """A backup for each step of `advantages` (T, S, A), from the last to the first.
+
+    The values go to and fro between `source` and `target`; there must be only one block.
+    """
+    for step in range(len(advantages) - 1, -1, -1):
+        back_up(
+            blocks, edges, states, report, source, target, False,
+            table, rewards, discount, backup, found, advantages[step],
+        )  # fmt: skip
+        source, target = target, source
+
+
+@kernel
 def linearise(
     blocks: Ints,
     edges: Ints,
@@ -259,20 +286,31 @@ def flow(table: Table, amounts: Floats, discount: float) -> Floats:
 
 @kernel
 def flow_through(
-    table: Table, policies: Floats, added: Floats, discount: float, here: Floats, totals: Floats
+    table: Table,
+    policies: Floats,
+    places: Ints,
+    added: Floats,
+    discount: float,
+    here: Floats,
+    totals: Floats,
 ) -> None:
-    """Move what is `here` (S,) through `policies`, with more `added` on the way; each (T, S, A).
+    """Move what is `here` (S,) through `policies` (T, S, A), and sum it into `totals` (S, A).
 
-    What each action carries is summed into `totals` (S, A).
+    More is `added` (U, A) on the way, at the rising `places` (U,), each t*S + s.
     """
     steps, states, actions = policies.shape
-    amounts = np.empty((states, actions))
+    amounts, next_place = np.empty((states, actions)), 0
     for step in range(steps):
         for state in range(states):
             for action in range(actions):
-                amount = added[step, state, action] + here[state] * policies[step, state, action]
-                amounts[state, action] = amount
-                totals[state, action] += amount
+                amounts[state, action] = here[state] * policies[step, state, action]
+        while next_place < len(places) and places[next_place] < (step + 1) * states:
+            for action in range(actions):
+                amounts[places[next_place] - step * states, action] += added[next_place, action]
+            next_place += 1
+        for state in range(states):
+            for action in range(actions):
+                totals[state, action] += amounts[state, action]
         arrived = flow(table, amounts, discount)
         for state in range(states):
             here[state] = arrived[state]

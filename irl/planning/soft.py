@@ -4,16 +4,24 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from irl.planning import kernels, settled_values
+from irl.planning import kernels, planning_problem, settled_values
 from irl.planning.sweeps import Sweeper
 from irl_envs.arrays import Floats
+from irl.rewards import RewardLike
 from irl_envs.tabular.model import TabularMDP
+from irl_envs.world import WorldLike
 
 STORED_ENTRIES = 1 << 22  # of log π, at most, unless one step alone has more
 
 
-def log_policies(sweeper: Sweeper, rewards: Floats, horizon: int) -> Iterator[Floats]:
-    """log π at steps 0 to horizon − 1, in that order, as pieces of shape (T, S, A).
+def room_for(model: TabularMDP, horizon: int) -> Floats:
+    """(T, S, A) space for as many steps as are worth keeping at once."""
+    steps = int(np.clip(STORED_ENTRIES // model.transitions.shape[0], 1, horizon))
+    return np.zeros((steps, model.n_states, model.n_actions))
+
+
+def log_policies(sweeper: Sweeper, rewards: Floats, horizon: int, room: Floats) -> Iterator[Floats]:
+    """log π at steps 0 to horizon − 1, in that order, as pieces that each overwrite `room`.
 
     Backups run against time. Rather than keep every step, a long span is halved and the values
     at its middle are worked out afresh, so memory grows only with the logarithm of the horizon.
@@ -21,10 +29,10 @@ def log_policies(sweeper: Sweeper, rewards: Floats, horizon: int) -> Iterator[Fl
 
     def span(steps: int, final: Floats) -> Iterator[Floats]:
         values = final
-        if steps == 1 or steps * rewards.size <= STORED_ENTRIES:
-            piece = np.zeros((steps, *rewards.shape))
-            for advantages in piece[::-1]:
-                values = sweeper.step(rewards, values, advantages)
+        if steps <= len(room):
+            piece = room[:steps]
+            piece[:, sweeper.table[3]] = 0  # terminal states are never written
+            sweeper.step_through(rewards, final, piece)
             yield piece
             return
         for _ in range(steps // 2):
@@ -35,19 +43,25 @@ def log_policies(sweeper: Sweeper, rewards: Floats, horizon: int) -> Iterator[Fl
     return span(horizon, np.zeros(len(rewards)))
 
 
-def soft_policy(model: TabularMDP, weights: Floats | None, horizon: int | None = None) -> Floats:
+def soft_policy(
+    world: WorldLike, reward: RewardLike | None = None, horizon: int | None = None
+) -> Floats:
     """π(a | s), as (S, A), or with a horizon as (T, S, A). It is 0 in terminal states."""
+    model, weights, horizon = planning_problem(world, reward, None, horizon)
     sweeper, rewards = Sweeper.of(model, kernels.SOFT), model.action_rewards(weights)
     if horizon is None:
         logs = np.zeros_like(rewards)
         sweeper.step(rewards, settled_values(sweeper, rewards), logs)
     else:
-        logs = np.concatenate(list(log_policies(sweeper, rewards, horizon)))
+        [logs] = log_policies(sweeper, rewards, horizon, np.zeros((horizon, *rewards.shape)))
     return np.exp(logs) * ~model.terminal[:, None]
 
 
-def occupancy(model: TabularMDP, weights: Floats | None, horizon: int | None = None) -> Floats:
+def occupancy(
+    world: WorldLike, reward: RewardLike | None = None, horizon: int | None = None
+) -> Floats:
     """(S, A) how often the soft policy takes each action in an episode, discounted."""
+    model, weights, horizon = planning_problem(world, reward, None, horizon)
     sweeper, rewards = Sweeper.of(model, kernels.SOFT), model.action_rewards(weights)
     if horizon is None:
         logs = np.zeros_like(rewards)
@@ -57,7 +71,7 @@ def occupancy(model: TabularMDP, weights: Floats | None, horizon: int | None = N
             raise ValueError(f"at discount {model.discount} the visits do not settle")
         return visits
     visits, here = np.zeros_like(rewards), model.start.copy()
-    for piece in log_policies(sweeper, rewards, horizon):
-        nothing = np.zeros_like(piece)
-        kernels.flow_through(sweeper.table, np.exp(piece), nothing, model.discount, here, visits)
+    nothing = np.zeros(0, np.int64), visits[:0]
+    for piece in log_policies(sweeper, rewards, horizon, room_for(model, horizon)):
+        kernels.flow_through(sweeper.table, np.exp(piece), *nothing, model.discount, here, visits)
     return visits

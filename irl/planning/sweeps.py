@@ -71,6 +71,15 @@ class Sweeper:
         self._apart.run(kernels.back_up, values, earlier, False, *problem)
         return earlier
 
+    def step_through(self, rewards: Floats, values: Floats, advantages: Floats) -> None:
+        """Fill `advantages` (T, S, A) for the T steps before `values`."""
+        if self._apart.count == 1:  # a small model's steps are quicker than a call for each
+            problem = (self.table, rewards, self.discount, self.backup, self._found, advantages)
+            self._apart.run(kernels.back_up_through, values.copy(), np.zeros(len(values)), *problem)
+            return
+        for piece in advantages[::-1]:
+            values = self.step(rewards, values, piece)
+
     def settle(
         self, rewards: Floats, tolerance: float, rounds: int, in_place: bool = False
     ) -> Floats | None:

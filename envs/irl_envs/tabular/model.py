@@ -16,7 +16,8 @@ from irl_envs import checks
 from irl_envs.arrays import Array, Bools, Floats, Ints, Sparse
 
 MAX_OUTCOMES = 500_000_000  # keeps indices within 32 bits
-SUM_TOLERANCE = 1e-5  # admits probabilities that were rounded to float32
+SUM_TOLERANCE = 1e-5  # probabilities that sum this near to 1 are normalised
+ROUNDING = 2e-7  # and this near, as from float32, they are used as they are
 
 
 class TabularMDP:
@@ -173,7 +174,7 @@ class TabularMDP:
                 f"the transition probabilities of state {row // self.n_actions}, "
                 f"action {row % self.n_actions} sum to {sums[row]:.6g}, not 1"
             )
-        inexact = (np.abs(sums - 1) > 1e-12) & ~unused
+        inexact = (np.abs(sums - 1) > ROUNDING) & ~unused
         if inexact.any():
             matrix.data /= np.repeat(np.where(inexact, sums, 1), np.diff(matrix.indptr))
 
@@ -262,7 +263,7 @@ def _start_probabilities(start: Any, terminal: Bools) -> Floats:
     if total == 0:
         raise ValueError("every start state is terminal, so no episode could take a step")
     # Leaving a sum that is 1 but for rounding alone lets a saved model reload bit for bit.
-    return chances if abs(total - 1) < 1e-12 else chances / total
+    return chances if abs(total - 1) < ROUNDING else chances / total
 
 
 def _names(kind: str, names: Iterable[str] | None, count: int) -> tuple[str, ...]:
