@@ -1,11 +1,17 @@
 """The one way in which kernels are compiled."""
 
+import hashlib
 import logging
+import sys
 from collections.abc import Callable
+from functools import cache
+from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
 from numba.core import event
+from numba.core.caching import FunctionCache
+from numba.extending import is_jitted
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -13,9 +19,31 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 def kernel(function: Function) -> Function:
     """Compile with numba on first use and cache on disk.
 
-    The cache misses edits to a callee in another file: keep kernels that call each other together.
+    A kernel may call kernels of other files, if it imports them by name (`from ... import step`):
+    an edit to any of those files then compiles it again.
     """
-    return cast(Function, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
+    compiled: Any = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True)(function)
+    compiled._cache = _Cache(function)
+    return cast(Function, compiled)
+
+
+class _Cache(FunctionCache):  # type: ignore[misc,unused-ignore]
+    """numba's own cache watches only the file in which a kernel is written."""
+
+    def _index_key(self, sig: Any, codegen: Any) -> Any:
+        return *super()._index_key(sig, codegen), _sources_digest(self._py_func.__module__)
+
+
+@cache
+def _sources_digest(module: str) -> str:
+    """Covers the files of all kernels that `module` imports, and of those that they import."""
+    modules, files = [module], set()
+    for name in modules:
+        for value in list(getattr(sys.modules.get(name), "__dict__", {}).values()):
+            if is_jitted(value) and value.py_func.__module__ not in modules:
+                modules.append(value.py_func.__module__)
+                files.add(Path(value.py_func.__code__.co_filename))
+    return hashlib.sha256(b"".join(file.read_bytes() for file in sorted(files))).hexdigest()
 
 
 class _Announcer(event.Listener):
