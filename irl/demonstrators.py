@@ -1,12 +1,14 @@
 """Recording demonstrations, by a person, by a named script or by any policy."""
 
 from collections.abc import Callable, Mapping
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from irl.evaluation import player_in
 from irl.planning import plan
-from irl.policies import RandomPolicy, SampledPolicy, as_policy
+from irl.policies import RandomPolicy, SampledPolicy
 from irl_demos.episode import HUMAN, Episode
 from irl_demos.recorder import record_episodes
 from irl_demos.recording import Recording
@@ -56,7 +58,7 @@ def record(
 
     Args:
         by: "human", "optimal", "boltzmann", "random", one of the world's own
-            demonstrators, or a policy, fit or agent.
+            demonstrators, a policy, fit or agent, or in Bomberman a course agent's folder.
         path: a recording to create or add to. Each episode is on disk before the next begins.
         force: replace the recording at `path`.
         beta: how strongly "boltzmann" favours better actions: P(a) is proportional to exp(β Q(a)).
@@ -66,16 +68,15 @@ def record(
     """
     world = make_world(world)
     episodes, seed = checks.whole("episodes", episodes), checks.whole("seed", seed, 0)
-    if not isinstance(by, str):
-        policy, name = as_policy(by, world), type(by).__name__.lower()
-    elif checks.one_of("player", by, players_of(world)) == HUMAN:
+    if by not in (HUMAN, *DEMONSTRATORS) or by in world.demonstrators:
+        policy = player_in(world, by, players_of(world))
+        name = Path(by).resolve().name if isinstance(by, str | Path) else type(by).__name__.lower()
+    elif by == HUMAN:
         from irl_demos.person import record_person  # pygame is slow to import
 
         return record_person(
             world, episodes, seed, path=path, force=force, keys=keys, real_time=real_time
         )
-    elif by in world.demonstrators:
-        policy, name = world.demonstrators[by](), by
     else:
         policy, name = DEMONSTRATORS[by](world, checks.number("beta", beta, 0)), by
     return record_episodes(

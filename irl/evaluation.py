@@ -1,6 +1,8 @@
 """How a policy does in a world."""
 
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,8 +12,9 @@ from irl.policies import as_policy
 from irl.rewards import RewardLike, reward_for
 from irl_envs import checks
 from irl_envs.arrays import Array, Bools, Floats, Ints
-from irl_envs.making import make_world
-from irl_envs.rollout import rollout
+from irl_envs.making import make_world, standard
+from irl_envs.rollout import Policy, rollout
+from irl_envs.spec import WorldSpec
 from irl_envs.world import World, WorldLike
 
 MAX_COPIES = 1024
@@ -46,6 +49,8 @@ class Evaluation:
     returns: Floats | None  # undiscounted; None where the world has no reward of its own
     lengths: Ints
     terminated: Bools  # False where the time limit ended the episode
+    measures: dict[str, Array] = field(default_factory=dict)  # the world's own, such as "score"
+    setting: str = ""  # the world's options, in a few words
 
     @property
     def mean_return(self) -> float | None:
@@ -53,6 +58,7 @@ class Evaluation:
 
     def estimates(self) -> dict[str, Estimate | None]:
         return {
+            **{name: Estimate.of(values) for name, values in self.measures.items()},
             "return": None if self.returns is None else Estimate.of(self.returns),
             "steps": Estimate.of(self.lengths),
         }
@@ -73,6 +79,20 @@ def world_of(source: Any, world: WorldLike | None) -> World:
     return make_world(world)
 
 
+def proving_ground(source: Any) -> Any:
+    """Where a fit or agent is evaluated by default: its own world, in the standard setting."""
+    world = getattr(source, "world", None)
+    return standard(world) if isinstance(world, WorldSpec) else world
+
+
+def player_in(world: World, player: Any, names: Iterable[str]) -> Policy:
+    """A policy from anything that can play in `world`. `names` are offered in place of a typo."""
+    player = world.seat(player)
+    if isinstance(player, str | Path):
+        checks.one_of("player", str(player), names)
+    return as_policy(player, world)
+
+
 def evaluate(
     policy: Any,
     world: WorldLike | None = None,
@@ -81,13 +101,18 @@ def evaluate(
     seed: int = 0,
     reward: RewardLike | None = None,
 ) -> Evaluation:
-    """Play a policy, fit or agent. Returns count `reward`, or else the world's own reward."""
+    """Play a policy, a fit, an agent or one of the world's own demonstrators.
+
+    Returns count `reward`, or else the world's own reward. Without a `world`, a Bomberman agent
+    plays classic against three rule-based opponents, wherever it was trained.
+    """
     episodes = checks.whole("episodes", episodes, 1, MAX_EPISODES)
     seed = checks.whole("seed", seed, 0)
-    world = world_of(policy, world)
-    actor = as_policy(policy, world)
+    world = world_of(policy, proving_ground(policy) if world is None else world)
+    actor = player_in(world, policy, world.demonstrators)
     weights = None if reward is None else reward_for(world.feature_names, reward, 1).weights
-    batch = world.batch(min(episodes, MAX_COPIES), seed, weights)
+    batch = world.batch(min(episodes, getattr(actor, "max_copies", MAX_COPIES)), seed, weights)
+    scorer = world.scorer(batch)
     # Idle copies have the episode number -1, and so write to one spare entry at the end.
     returns, lengths = np.zeros(episodes + 1), np.zeros(episodes + 1, np.int64)
     terminated = np.zeros(episodes + 1, bool)
@@ -95,5 +120,10 @@ def evaluate(
         returns[tick.episodes] += tick.rewards
         lengths[tick.episodes] += 1
         terminated[tick.episodes] = tick.terminated
+        if scorer:
+            scorer.note(tick.episodes, (tick.terminated | tick.truncated) & (tick.episodes >= 0))
     known = world.has_reward or reward is not None
-    return Evaluation(returns[:-1] if known else None, lengths[:-1], terminated[:-1])
+    measures = scorer.measures() if scorer else {}
+    return Evaluation(
+        returns[:-1] if known else None, lengths[:-1], terminated[:-1], measures, world.setting
+    )

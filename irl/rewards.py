@@ -35,16 +35,23 @@ class Reward:
         return dict(zip(self.names, self.weights.tolist(), strict=True))
 
 
-RewardLike: TypeAlias = Reward | Mapping[str, float] | Sequence[float] | Floats
+RewardLike: TypeAlias = Reward | str | Mapping[str, float] | Sequence[float] | Floats
 
 
 def reward_for(names: tuple[str, ...], reward: Any, discount: float) -> Reward:
     """`reward` over a world's features, in their order, with `discount` unless it has its own.
 
-    A mapping may leave features out, which weighs them 0; a Reward must name them all.
+    A mapping may leave features out, which weighs them 0; a Reward must name them all. Text
+    names a reward that comes with a world: Bomberman's "score" or "report".
     """
     if not names:
         raise ValueError("this world names no features, so it can only use its own reward")
+    if isinstance(reward, str):
+        from irl_envs.bomberman.report import FEATURES, REWARDS
+
+        if names != FEATURES:
+            raise ValueError(f"a reward here is weights or a Reward (fit.reward), not {reward!r}")
+        reward = REWARDS[checks.one_of("reward", reward, REWARDS)]
     if isinstance(reward, Reward):
         discount = discount if reward.discount is None else reward.discount
         if reward.names == names:

@@ -30,8 +30,11 @@ def make_world(source: WorldLike, **options: Any) -> World:
             return source
         if source.spec is None:
             raise ValueError(f"{source.name} cannot be rebuilt with other options")
-        source = source.spec
+        return _from_spec(source.spec, options)
     if isinstance(source, WorldSpec):
+        kept = {name: value for name, value in source.options.items() if name not in options}
+        if check := _hook(source, "check_stored"):
+            check(kept)
         return _from_spec(source, options)
     if isinstance(source, str) and source.lower().endswith(".npz"):
         source = _read_model(Path(source))
@@ -62,6 +65,24 @@ def drawable(world: World) -> World:
     return make_world(world, render_mode="rgb_array")
 
 
+def standard(spec: WorldSpec) -> WorldSpec:
+    """Where an agent that was trained in `spec` is evaluated by default; mostly in `spec` itself."""
+    choose = _hook(spec, "standard")
+    return WorldSpec(spec.id, choose(spec.options), spec.arrays) if choose else spec
+
+
+def _hook(spec: WorldSpec, name: str) -> Any:
+    try:
+        return getattr(_creator(spec.id), name, None) if spec.id in gymnasium.registry else None
+    except (gymnasium.error.Error, ImportError) as error:
+        raise ValueError(f"{spec.id} could not be made: {error!r}") from error
+
+
+def _creator(env_id: str) -> Any:
+    entry = gymnasium.spec(env_id).entry_point
+    return load_env_creator(entry) if isinstance(entry, str) else entry
+
+
 def _from_spec(spec: WorldSpec, changes: dict[str, Any]) -> World:
     options = spec.options | changes
     if spec.id == TABULAR_ID:
@@ -84,9 +105,7 @@ def _from_spec(spec: WorldSpec, changes: dict[str, Any]) -> World:
 
 def _from_id(env_id: str, options: dict[str, Any]) -> World:
     try:
-        entry = gymnasium.spec(env_id).entry_point
-        creator: Any = load_env_creator(entry) if isinstance(entry, str) else entry
-        parameters = inspect.signature(creator).parameters
+        parameters = inspect.signature(_creator(env_id)).parameters
         outer = [name for name in ("features", "discount") if name not in parameters]
         if all(parameter.kind != parameter.VAR_KEYWORD for parameter in parameters.values()):
             for name in options:

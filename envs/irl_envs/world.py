@@ -8,17 +8,26 @@ An env may describe itself through these attributes, all optional:
     id, options     a registered id and JSON arguments that rebuild it
     demonstrators   {name: () -> Policy}, scripted players
     make_batch      (copies, seed, weights, max_steps) -> Batch, to step many copies at once
+    max_copies      the most that a rollout should ask of make_batch
+    seat            (policy, agent or path) -> the same, or a policy that plays it here
+    make_scorer     (batch) -> Scorer, for measures beside the return
+    setting         a few words on the options, for the heading of an evaluation
+
+Two static methods of its class are given the options that a file has stored:
+
+    check_stored    (options) -> None; raises if they would run code that the user has not named
+    standard        (options) -> the options under which agents are compared
 """
 
 from collections.abc import Callable, Mapping
 from functools import cached_property
-from typing import Any, TypeAlias
+from typing import Any, Protocol, TypeAlias
 
 import gymnasium
 from gymnasium.wrappers import TimeLimit
 
 from irl_envs import checks
-from irl_envs.arrays import Floats
+from irl_envs.arrays import Array, Bools, Floats, Ints
 from irl_envs.batch import Batch, Env, EnvBatch
 from irl_envs.grid import Grid
 from irl_envs.rollout import Policy
@@ -34,6 +43,14 @@ _HARMLESS_WRAPPERS = frozenset(
     {"TimeLimit", "OrderEnforcing", "PassiveEnvChecker", "RecordEpisodeStatistics"}
     | {"HumanRendering", "RenderCollection", "RecordVideo"}
 )
+
+
+class Scorer(Protocol):
+    def note(self, episodes: Ints, ended: Bools) -> None:
+        """These copies have just ended these episodes, and are not yet reset."""
+
+    def measures(self) -> dict[str, Array]:
+        """One value per episode noted, in the order of their numbers."""
 
 
 class World:
@@ -71,6 +88,7 @@ class World:
         self.demonstrators: Mapping[str, Callable[[], Policy]] = getattr(
             self._core, "demonstrators", {}
         )
+        self.setting: str = getattr(self._core, "setting", "")
         self.true_weights: Floats | None = getattr(described, "true_weights", None)
         self.has_reward = not (
             isinstance(self._core, TabularEnv) and self._core.model.true_rewards is None
@@ -102,7 +120,7 @@ class World:
             limit = {"max_steps": self.max_steps, "discount": self.discount}
             return WorldSpec(TABULAR_ID, options | limit, arrays)
         if "id" in vars(type(core)):  # a subclass has other rules than the id that it inherits
-            return WorldSpec(core.id, core.options | extra)
+            return None if core.options is None else WorldSpec(core.id, core.options | extra)
         if core.spec is None:
             return None
         options = {name: value for name, value in core.spec.kwargs.items() if name != "render_mode"}
@@ -136,11 +154,21 @@ class World:
         if self.batched and self.model is not None:
             return TabularBatch(self.model, copies, seed, weights, self.max_steps)
         if self.batched:
+            copies = min(copies, getattr(self._core, "max_copies", copies))
             batch: Batch = self._core.make_batch(copies, seed, weights, self.max_steps)
             return batch
         if self.model is not None and not isinstance(self._core, TabularEnv):
             return EnvBatch(tables.StateFeatures(self.env, self.model.n_states), seed, weights)
         return EnvBatch(self.env, seed, weights)
+
+    def seat(self, player: Any) -> Any:
+        """The demonstrator of this name, or `player` as this world needs it to be able to play."""
+        if isinstance(player, str) and player in self.demonstrators:
+            return self.demonstrators[player]()
+        return self._core.seat(player) if hasattr(self._core, "seat") else player
+
+    def scorer(self, batch: Batch) -> Scorer | None:
+        return self._core.make_scorer(batch) if hasattr(self._core, "make_scorer") else None
 
     def _tabulate(self, features: str | None) -> tuple[TabularMDP | None, Grid | None]:
         if not self._altered_by and tables.has_table(self._core):

@@ -84,6 +84,26 @@ def load_policy(path: str) -> Any:
     return source
 
 
+def load_player(text: str) -> Any:
+    """A fit or an agent; or `text` itself, if it is a demonstrator's name or an agent's folder."""
+    return text if names_a_world(text) or Path(text, "callbacks.py").exists() else load_policy(text)
+
+
+def player_and_world(text: str, name: str | None, changes: list[str] | None) -> tuple[Any, "World"]:
+    """What to evaluate, and where."""
+    from irl.evaluation import proving_ground
+
+    if name is not None:
+        player = load_player(text)
+        return player, world_for(player, name, changes)
+    if Path(text, "callbacks.py").exists():
+        return text, world_for(None, "bomberman", changes)
+    player = load_policy(text)
+    if (spec := proving_ground(player)) is None:
+        return player, world_for(player, None, changes)
+    return player, irl.make_world(spec, **values(changes))
+
+
 def check_output(path: Path, force: bool) -> None:
     """Refuse before the work, and not after it."""
     from irl_demos.store import refuse_to_overwrite

@@ -33,6 +33,8 @@ def report_file(path: Any, as_json: bool, played: "Evaluation | None" = None) ->
 
 def evaluation_json(played: "Evaluation") -> dict[str, Any]:
     result: dict[str, Any] = {"episodes": len(played.lengths)}
+    if played.setting:
+        result["setting"] = played.setting
     for name, estimate in played.estimates().items():
         result[name] = estimate and estimate.mean
         result[f"{name}_interval"] = estimate[1:] if estimate and None not in estimate else None
@@ -41,9 +43,10 @@ def evaluation_json(played: "Evaluation") -> dict[str, Any]:
 
 def evaluation_lines(played: "Evaluation") -> list[str]:
     count, ended = len(played.lengths), int(played.terminated.sum())
+    where = f" of {played.setting}" if played.setting else ", by the world's own reward"
     return [
-        f"Over {count:,} episodes, by the world's own reward (mean ± 95% interval)",
-        *(f"  {name:<12} {value or 'unknown'}" for name, value in played.estimates().items()),
+        f"Over {count:,} episodes{where} (mean ± 95% interval)",
+        *(f"  {name.replace('_', ' '):<12} {value or 'unknown'}" for name, value in played.estimates().items()),
         f"  {'endings':<12} {ended:,} ended by the world; {count - ended:,} ran out of time",
     ]
 

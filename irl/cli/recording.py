@@ -1,4 +1,4 @@
-"""irl record."""
+"""irl record and irl export."""
 
 import itertools
 from contextlib import nullcontext
@@ -17,7 +17,7 @@ def record(
     world: Annotated[str, typer.Argument(help="puddle, a Gymnasium id, or a model's .npz file.")],
     out: options.Output,
     by: Annotated[
-        str, typer.Option(help="human, a demonstrator such as optimal, or a fit or agent.")
+        str, typer.Option(help="human, a demonstrator, a fit or agent, or a course agent's folder.")
     ] = "human",
     episodes: Annotated[int, typer.Option(help="How many to add.")] = 10,
     seed: options.Seed = 0,
@@ -37,8 +37,7 @@ def record(
     from irl.demonstrators import players_of
 
     place = options.world_for(None, world, changes)
-    named = by in players_of(place) or options.names_a_world(by)
-    player: Any = by if named else options.load_policy(by)
+    player: Any = by if by in players_of(place) else options.load_player(by)
     kept = itertools.count(1)
     with nullcontext(float) if by == "human" else output.progress("Recording") as advance:
         irl.record(
@@ -54,3 +53,18 @@ def record(
             on_kept=lambda _: advance(next(kept) / episodes),
         )
     output.report_file(out, as_json)
+
+
+@commands.command()
+def export(
+    source: Annotated[str, typer.Argument(help="What to export, by path or shipped name.")],
+    to: Annotated[str, typer.Option(help="course: a Bomberman agent, for the course's engine.")],
+    out: options.Output,
+    force: options.Force = False,
+    as_json: options.Json = False,
+) -> None:
+    """Write something stored in a form that other programs use."""
+    from irl import exporting
+
+    exporting.export(irl.load(source), out, to=to, force=force)
+    output.report({"path": str(out), "to": to}, [f"Wrote {out}"], as_json)

@@ -97,6 +97,7 @@ _SQUEEZE, _TRAPS, _NEXT_ROOM, _NEXT_SQUEEZE, _NEXT_TRAPS = range(27, 32)
 _OVERALL = len(ACTIONS) * _WIDTH
 _ARMED, _REARMING, _TIME_LEFT, _CRATES, _COINS, _HIDDEN, _HAS_HIDDEN = range(_OVERALL, _OVERALL + 7)
 _OPPONENTS, _DOOMED_OPPONENTS, _RESTLESS, _FLEEING = range(_OVERALL + 7, _OVERALL + 11)
+_RANKED, _SUMMED = (_COIN, _WINNABLE, _SPOT, _OPPONENT), (_ALL_COINS, _ALL_CRATES, _DOOMED)
 
 _FADING = np.cumprod([1.0] + [0.85] * CELLS).clip(min=1e-9)  # what counts at each distance
 _MOST_CRATES = 12  # that one bomb can hit
@@ -150,7 +151,7 @@ def _describe_tile(
 @kernel
 def _crates_hit(game: Record, scratch: Record, cell: int) -> int:
     count = 0
-    for move in range(MOVES if game.crates else 0):
+    for move in range(MOVES):
         for distance in range(1, blast_length(game, cell, move) + 1):
             hit = cell + distance * OFFSETS[move]
             count += (game.tiles[hit] & CRATE != 0) & (not _opens(scratch, hit))
@@ -214,13 +215,13 @@ def _attractions(game: Record, scratch: Record, seat: int, out: Array) -> None:
             _pull(ways, _OPPONENT, fading, out)
             tiles = room(scratch.known, scratch, cell, 0)
             _pull(ways, _CORNERED, fading * (tiles > 0) * (1 - _share(tiles, 8.0)), out)
-        elif crates := _crates_hit(game, scratch, cell):
-            _pull(ways, _SPOT, fading * crates / _MOST_CRATES, out)
+        elif game.crates:
+            _pull(ways, _SPOT, fading * _crates_hit(game, scratch, cell) / _MOST_CRATES, out)
 
     for block in range(0, BOMB * _WIDTH, _WIDTH):
-        for kind in (_ALL_COINS, _ALL_CRATES, _DOOMED):
+        for kind in _SUMMED:
             out[block + kind] = _share(out[block + kind], 1.0)
-    for rank, kind in enumerate((_COIN, _WINNABLE, _SPOT, _OPPONENT)):
+    for rank, kind in enumerate(_RANKED):
         best = 0.0
         for block in range(0, BOMB * _WIDTH, _WIDTH):
             best = max(best, out[block + kind])
@@ -232,7 +233,7 @@ def _attractions(game: Record, scratch: Record, seat: int, out: Array) -> None:
 
 @kernel
 def _pull(ways: int, kind: int, value: float, out: Array) -> None:
-    summed = kind in (_ALL_COINS, _ALL_CRATES, _DOOMED)
+    summed = kind in _SUMMED
     for action in range(WAIT + 1):
         if ways >> action & 1:
             entry = action * _WIDTH + kind

@@ -159,9 +159,12 @@ def _hit_players(game: Record) -> None:
         if tile < FIRE:
             continue
         for owner in range(SEATS):
-            if tile & FIRE << owner:
-                game.events[owner, KILLED_SELF if owner == victim else KILLED_OPPONENT] += 1
-                game.score[owner] += KILL_SCORE * (owner != victim)
+            if tile & FIRE << owner and owner == victim:
+                game.events[owner, KILLED_SELF] = game.suicide[owner] = 1
+            elif tile & FIRE << owner:
+                game.events[owner, KILLED_OPPONENT] += 1
+                game.kills[owner] += 1
+                game.score[owner] += KILL_SCORE
         game.cell[victim] = NOWHERE
         game.events[victim, GOT_KILLED] = 1
         for seat in range(SEATS):

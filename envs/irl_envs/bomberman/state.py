@@ -77,6 +77,8 @@ GAME = np.dtype(
         # By seat. A player has at most one bomb and one blast at a time.
         ("cell", np.int64, SEATS),  # NOWHERE once dead
         ("score", np.int32, SEATS),
+        ("kills", np.uint8, SEATS),
+        ("suicide", np.uint8, SEATS),
         ("armed", np.uint8, SEATS),
         ("bomb", np.int64, SEATS),  # its cell
         ("fuse", np.int8, SEATS),  # 3 to 0
