@@ -3,6 +3,7 @@
 import contextlib
 import importlib
 import logging
+import os
 import shutil
 import sys
 import tempfile
@@ -16,6 +17,7 @@ def working_copy(checkout: Path):
         sys.exit(f"{checkout} is not a checkout of bomberman_rl")
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
         shutil.copytree(checkout, folder, dirs_exist_ok=True, ignore=shutil.ignore_patterns(".git"))
+        os.environ.setdefault("SDL_AUDIODRIVER", "dummy")
         sys.path.insert(0, folder)
         logging.disable()  # its logging would otherwise take most of its time
         with contextlib.chdir(folder):

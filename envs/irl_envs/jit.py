@@ -14,6 +14,7 @@ from numba.core.caching import FunctionCache
 from numba.extending import is_jitted
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+_OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
 
 
 def kernel(function: Function) -> Function:
@@ -22,8 +23,8 @@ def kernel(function: Function) -> Function:
     A kernel may call kernels of other files, if it imports them by name (`from ... import step`):
     an edit to any of those files then compiles it again.
     """
-    compiled: Any = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True)(function)
-    compiled._cache = _Cache(function)
+    compiled: Any = numba.njit(**_OPTIONS)(function)
+    compiled._cache = cast(Any, _Cache)(function)
     return cast(Function, compiled)
 
 
@@ -31,7 +32,8 @@ class _Cache(FunctionCache):  # type: ignore[misc,unused-ignore]
     """numba's own cache watches only the file in which a kernel is written."""
 
     def _index_key(self, sig: Any, codegen: Any) -> Any:
-        return *super()._index_key(sig, codegen), _sources_digest(self._py_func.__module__)
+        key = super()._index_key(sig, codegen)  # type: ignore[no-untyped-call,unused-ignore]
+        return *key, _sources_digest(self._py_func.__module__)
 
 
 @cache

@@ -66,7 +66,7 @@ def drawable(world: World) -> World:
 
 
 def standard(spec: WorldSpec) -> WorldSpec:
-    """Where an agent that was trained in `spec` is evaluated by default; mostly in `spec` itself."""
+    """Where an agent that was trained in `spec` is evaluated by default. Mostly in `spec`."""
     choose = _hook(spec, "standard")
     return WorldSpec(spec.id, choose(spec.options), spec.arrays) if choose else spec
 

@@ -46,7 +46,10 @@ def evaluation_lines(played: "Evaluation") -> list[str]:
     where = f" of {played.setting}" if played.setting else ", by the world's own reward"
     return [
         f"Over {count:,} episodes{where} (mean ± 95% interval)",
-        *(f"  {name.replace('_', ' '):<12} {value or 'unknown'}" for name, value in played.estimates().items()),
+        *(
+            f"  {name.replace('_', ' '):<12} {value or 'unknown'}"
+            for name, value in played.estimates().items()
+        ),
         f"  {'endings':<12} {ended:,} ended by the world; {count - ended:,} ran out of time",
     ]
 

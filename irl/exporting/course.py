@@ -15,7 +15,7 @@ from irl_envs.bomberman.players import WORLD_ID, PolicyPlayer, trained_options
 from irl_envs.bomberman.state import HORIZON
 
 AGENT_FILE = "agent.safetensors"
-CALLBACKS = f'''"""An agent exported by irlkit, which must be installed where the course's engine runs."""
+CALLBACKS = f'''"""An agent exported by irlkit, which must be installed beside the engine."""
 
 from pathlib import Path
 

@@ -57,10 +57,11 @@ class Arena:
 
     def play(self, games: Array, copies: Ints, steps: int = MAX_STEPS) -> None:
         """Let `games`, which began as these `copies`, run for `steps` or to their end."""
-        for _ in range(steps if self.guests else 1):
+        stride = 1 if self.guests else steps
+        for _ in range(steps // stride):
             self.ask_guests(games, copies)
-            stride = 1 if self.guests else steps
-            if not sum(self.share(lambda part, n=stride: _run(games[part], n), len(games))):  # type: ignore[misc]
+            running = self.share(lambda part: _run(games[part], stride), len(games))
+            if not any(running):
                 break
 
     def share(self, work: Callable[[slice], Result], count: int) -> list[Result]:

@@ -111,7 +111,7 @@ def _play(games: Array, settle: bool, features: Floats) -> int:
     """Play a step, and with `settle` go on while a dead learner can score. Returns where it can."""
     scratch, unsettled = np.empty(1, SCRATCH)[0], 0
     for copy in range(len(games)):
-        game, seat = games[copy], np.int64(0)
+        game, seat = games[copy], 0
         playing = can_score(game, seat)
         while playing:
             if game.cell[seat] != NOWHERE:

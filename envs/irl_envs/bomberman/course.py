@@ -1,4 +1,4 @@
-"""A course agent, which is a folder with `callbacks.py`, as a player. This runs the folder's code."""
+"""A course agent, a folder with `callbacks.py`, as a player. This runs the folder's code."""
 
 import contextlib
 import importlib

@@ -7,7 +7,17 @@ import pygame
 
 from irl_envs.arrays import Array
 from irl_envs.bomberman.game import board_of
-from irl_envs.bomberman.state import COIN, CRATE, FIRE, NEVER, NOWHERE, STRIDE, WALL, Record, burning
+from irl_envs.bomberman.state import (
+    COIN,
+    CRATE,
+    FIRE,
+    NEVER,
+    NOWHERE,
+    STRIDE,
+    WALL,
+    Record,
+    burning,
+)
 
 BOARD_PIXELS, HEADER_PIXELS = 544, 56
 COLOURS = ("#f59331", "#4d9de0", "#b57edc", "#3bb273")  # by seat
@@ -45,7 +55,9 @@ class Painter:
         deadly = burning(game)
         for y, row in enumerate(board_of(game).tolist()):
             for x, tile in enumerate(row):
-                surface.fill(_FLOOR[(x + y) % 2], (*self._corner(y * STRIDE + x), *[self._tile] * 2))
+                surface.fill(
+                    _FLOOR[(x + y) % 2], (*self._corner(y * STRIDE + x), *[self._tile] * 2)
+                )
                 layers = {
                     "wall": tile & WALL,
                     "crate": tile & CRATE,
@@ -59,7 +71,7 @@ class Painter:
             if game["cell"][seat] != NOWHERE:
                 surface.blit(self._sprites[f"player {seat}"], self._corner(game["cell"][seat]))
             self._card(surface, game, seat)
-        for seat in np.flatnonzero(game["fuse"] != NEVER):
+        for seat in np.flatnonzero(game["fuse"] != NEVER).tolist():
             sprite = self._sprites[f"bomb {seat} {game['fuse'][seat]}"]
             left, top = self._corner(game["bomb"][seat])
             if game["bomb"][seat] in game["cell"]:  # smaller, so that the player on it shows

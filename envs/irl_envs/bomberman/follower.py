@@ -72,17 +72,17 @@ class Follower:
 
 def _follow_bombs(game: Record, earlier: Record, bombs: list[Any]) -> None:
     game["bomb"], game["fuse"] = NOWHERE, NEVER
+    alive = game["cell"] != NOWHERE
+    disarmed = (game["armed"] == 0) | ~alive
     for rank, ((x, y), fuse) in enumerate(bombs):
         cell = int(y * STRIDE + x)
-        # It was theirs before, or they stood there; the third clue helps if steps were missed.
-        clues = earlier["bomb"] == cell, earlier["cell"] == cell, game["armed"] == 0
-        owner = max(
-            np.flatnonzero(game["fuse"] == NEVER).tolist(),
-            key=lambda seat, clues=clues: [bool(clue[seat]) for clue in clues],  # type: ignore[misc]
-        )
+        known = earlier["bomb"] == cell
+        # The last clue weighs most. If steps were missed, the likeliest owner will do.
+        clues = alive, earlier["cell"] == cell, known, disarmed, game["fuse"] == NEVER
+        owner = int(np.lexsort(clues)[-1])
         lay_bomb(game, owner, cell, int(game["step"] - (FUSE - 1 - fuse)) * SEATS + rank)
         game["fuse"][owner] = fuse
-        if clues[0][owner]:
+        if known[owner]:
             game["bombing_spots"][owner] = earlier["bombing_spots"][owner]
 
 

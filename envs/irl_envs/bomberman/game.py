@@ -60,7 +60,9 @@ class Game:
         board[:] = _read_field(field)
         for x, y, visible in coins:
             if _tile(board, "a coin", x, y) != (0 if visible else CRATE):
-                place = "a visible coin needs a free tile" if visible else "a hidden coin needs a crate"
+                place = (
+                    "a visible coin needs a free tile" if visible else "a hidden coin needs a crate"
+                )
                 raise ValueError(f"{place} of its own, and ({x}, {y}) is none")
             board[y, x] |= COIN
             game["coins" if visible else "hidden_coins"] += 1
@@ -142,7 +144,9 @@ def course_state(game: Record, seat: int, round_number: int = 1) -> dict[str, An
     if cells[seat] == NOWHERE:
         return None
     tiles = board_of(game).T
-    rows = zip(SEAT_NAMES, game["score"].tolist(), (game["armed"] != 0).tolist(), cells, strict=True)
+    rows = zip(
+        SEAT_NAMES, game["score"].tolist(), (game["armed"] != 0).tolist(), cells, strict=True
+    )
     players = [(name, score, armed, _xy(cell)) for name, score, armed, cell in rows]
     fresh = sum(FIRE << owner for owner, age in enumerate(game["blast_age"].tolist()) if age == 0)
     return {
@@ -186,4 +190,4 @@ def _order_number(game: Record, order: Sequence[int]) -> int:
     if len(set(order)) != len(order) or not set(living) <= set(order) <= set(range(SEATS)):
         raise ValueError(f"order must name each of the living seats {living} once, not {order}")
     rest = [seat for seat in range(SEATS) if seat not in order]
-    return int(([*order, *rest] == ORDERS).all(axis=1).argmax())
+    return int(np.equal(ORDERS, [*order, *rest]).all(axis=1).argmax())

@@ -115,5 +115,7 @@ OBSERVATIONS = {
     "crate-table": Observation(
         _all_report, report.INPUTS, np.uint8, report.CRATE_STATES, report.crate_state
     ),
-    "coin-compass": Observation(_all_compass, ("state",), np.int64, report.COMPASS_STATES, np.ravel),
+    "coin-compass": Observation(
+        _all_compass, ("state",), np.int64, report.COMPASS_STATES, np.ravel
+    ),
 }

@@ -34,9 +34,11 @@ class BombermanParallelEnv(ParallelEnv):  # type: ignore[misc,unused-ignore]
         self.agents: list[str] = []
         self.feature_names, self.render_mode = FEATURES, self._env.render_mode
         # Each player has spaces of its own, since a space holds the state of its sampling.
-        self.observation_spaces = {n: deepcopy(self._env.observation_space) for n in self.possible_agents}
+        self.observation_spaces = {
+            n: deepcopy(self._env.observation_space) for n in self.possible_agents
+        }
         self.action_spaces = {n: deepcopy(self._env.action_space) for n in self.possible_agents}
-        self._arena: Any = None
+        self.arena: Any = None
         self._painter: Any = None
         self._scratch = np.zeros(1, SCRATCH)[0]
 
@@ -49,23 +51,23 @@ class BombermanParallelEnv(ParallelEnv):  # type: ignore[misc,unused-ignore]
     def reset(
         self, seed: int | None = None, options: Mapping[str, Any] | None = None
     ) -> tuple[dict[str, Any], dict[str, Any]]:
-        if seed is not None or self._arena is None:
+        if seed is not None or self.arena is None:
             seats = [None for _ in self.possible_agents]
-            self._arena = Arena(self._env.rules, [*seats, *self._env.opponents], 1, seed)
-        self._arena.deal(self._arena.copies)
+            self.arena = Arena(self._env.rules, [*seats, *self._env.opponents], 1, seed)
+        self.arena.deal(self.arena.copies)
         self.agents = list(self.possible_agents)
         return self._observations(), {name: {} for name in self.agents}
 
     def step(self, actions: Mapping[str, Any]) -> tuple[dict[str, Any], ...]:
         if not self.agents:
             raise ValueError("no round is being played; call reset")
-        game, seats = self._arena.games[0], {name: SEAT_NAMES.index(name) for name in self.agents}
+        game, seats = self.arena.games[0], {name: SEAT_NAMES.index(name) for name in self.agents}
         for name, seat in seats.items():
             if game["cell"][seat] != NOWHERE:
                 action = np.asarray(actions.get(name)).tolist()
                 game["action"][seat] = checks.whole(f"{name}'s action", action, 0, len(ACTIONS) - 1)
                 prepare_features(game, self._scratch, seat)
-        self._arena.play(self._arena.games, self._arena.copies, 1)
+        self.arena.play(self.arena.games, self.arena.copies, 1)
 
         observations, decided = self._observations(), is_decided(game)
         rewards, terminated, truncated, infos = {}, {}, {}, {}
@@ -73,7 +75,10 @@ class BombermanParallelEnv(ParallelEnv):  # type: ignore[misc,unused-ignore]
             features = np.zeros(len(FEATURES))
             add_features(game, seat, features)
             ended, dead = not can_score(game, seat), bool(game["cell"][seat] == NOWHERE)
-            rewards[name], infos[name] = float(features @ self._env.true_weights), {"features": features}
+            rewards[name], infos[name] = (
+                float(features @ self._env.true_weights),
+                {"features": features},
+            )
             terminated[name] = ended and (dead or decided)
             truncated[name] = ended and not terminated[name]
             if ended:
@@ -81,17 +86,17 @@ class BombermanParallelEnv(ParallelEnv):  # type: ignore[misc,unused-ignore]
         return observations, rewards, terminated, truncated, infos
 
     def render(self) -> Any:
-        if self.render_mode != "rgb_array" or self._arena is None:
+        if self.render_mode != "rgb_array" or self.arena is None:
             return None
         from irl_envs.bomberman.drawing import Painter  # pygame is slow to import
 
         names = [*self.possible_agents, *self._env.opponent_names]
         self._painter = self._painter or Painter(self._env.rules.size, names)
-        return self._painter.frame(self._arena.games[0])
+        return self._painter.frame(self.arena.games[0])
 
     def _observations(self) -> dict[str, Any]:
         observe = OBSERVATIONS[self._env.observation]
-        return {name: observe(self._arena.games, SEAT_NAMES.index(name))[0] for name in self.agents}
+        return {name: observe(self.arena.games, SEAT_NAMES.index(name))[0] for name in self.agents}
 
 
 parallel_env = BombermanParallelEnv

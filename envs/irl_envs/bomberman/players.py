@@ -154,5 +154,7 @@ def make_player(entry: Any, observation: str, size: int) -> Player:
         except FileNotFoundError:
             if len(Path(entry).parts) == 1:
                 checks.one_of("opponent", entry, SCRIPTS)
-            raise ValueError(f"{entry} is neither an agent nor a folder with callbacks.py") from None
+            raise ValueError(
+                f"{entry} is neither an agent nor a folder with callbacks.py"
+            ) from None
     return PolicyPlayer(entry, observation, size)

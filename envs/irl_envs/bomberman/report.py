@@ -177,8 +177,8 @@ def observe_compass(game: Record, scratch: Record, seat: int, out: Array) -> Non
 
 def coin_state(inputs: Array) -> Ints:
     """Moves to avoid × first step towards the coin, from `report` observations (B, 21)."""
-    first_step = inputs[:, _COIN_PATH : _COIN_REACHABLE].argmax(axis=1)
-    return _avoided(inputs) * 5 + np.where(inputs[:, _COIN_REACHABLE], first_step + 1, 0)  # type: ignore[no-any-return]
+    first_step = inputs[:, _COIN_PATH:_COIN_REACHABLE].argmax(axis=1)
+    return _avoided(inputs) * 5 + np.where(inputs[:, _COIN_REACHABLE], first_step + 1, 0)
 
 
 def crate_state(inputs: Array) -> Ints:
@@ -187,11 +187,11 @@ def crate_state(inputs: Array) -> Ints:
     return (_avoided(inputs) * 9 + _direction(inputs, _TARGET)) * 11 + danger.astype(np.int64)
 
 
-def _avoided(inputs: Array) -> Ints:
+def _avoided(inputs: Array) -> Array:
     return inputs[:, _AVOID : _AVOID + MOVES].astype(np.int64) @ [1, 2, 4, 8]
 
 
-def _direction(inputs: Array, first: int) -> Ints:
+def _direction(inputs: Array, first: int) -> Array:
     return inputs[:, first : first + 4].astype(np.int64) @ [3, -3, 1, -1] + 4
 
 
