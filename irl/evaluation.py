@@ -39,7 +39,8 @@ class Estimate(NamedTuple):
     def __str__(self) -> str:
         if self.high is None:
             return f"{self.mean:.4g}"
-        return f"{self.mean:.4g} ± {round(self.high - self.mean, 12):.2g}"
+        half = float(f"{round(self.high - self.mean, 12):.2g}")  # prints as 400, not 4e+02
+        return f"{self.mean:.4g} ± {half:g}"
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -23,6 +23,7 @@ def kernel(function: Function) -> Function:
     A kernel may call kernels of other files, if it imports them by name (`from ... import step`):
     an edit to any of those files then compiles it again.
     """
+    _file_digest(function.__code__.co_filename)  # as imported, not as edited before the first call
     compiled: Any = numba.njit(**_OPTIONS)(function)
     compiled._cache = cast(Any, _Cache)(function)
     return cast(Function, compiled)
@@ -37,15 +38,20 @@ class _Cache(FunctionCache):  # type: ignore[misc,unused-ignore]
 
 
 @cache
-def _sources_digest(module: str) -> str:
+def _sources_digest(module: str) -> tuple[bytes, ...]:
     """Covers the files of all kernels that `module` imports, and of those that they import."""
-    modules, files = [module], set()
+    modules, digests = [module], set()
     for name in modules:
         for value in list(getattr(sys.modules.get(name), "__dict__", {}).values()):
             if is_jitted(value) and value.py_func.__module__ not in modules:
                 modules.append(value.py_func.__module__)
-                files.add(Path(value.py_func.__code__.co_filename))
-    return hashlib.sha256(b"".join(file.read_bytes() for file in sorted(files))).hexdigest()
+                digests.add(_file_digest(value.py_func.__code__.co_filename))
+    return tuple(sorted(digests))
+
+
+@cache
+def _file_digest(file: str) -> bytes:
+    return hashlib.sha256(Path(file).read_bytes()).digest() if Path(file).is_file() else b""
 
 
 class _Announcer(event.Listener):

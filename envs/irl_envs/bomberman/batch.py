@@ -29,6 +29,7 @@ class BombermanBatch:
         self._observations = observation(self.games, self.seat)
         self._features: Floats = np.zeros((len(self.games), len(FEATURES)))
         self._actions = self.games["action"][:, self.seat]
+        _play(self.games[:0], True, self._features)  # compiles now, not during a real-time round
 
     def reset(self, which: Bools) -> Array:
         copies = which.nonzero()[0]

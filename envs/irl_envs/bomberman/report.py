@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from irl_envs.arrays import Array, Ints
+from irl_envs.arrays import Array
 from irl_envs.bomberman.escape import add_body, add_bomb, foresee, room
 from irl_envs.bomberman.paths import UNREACHED, flood
 from irl_envs.bomberman.state import (
@@ -175,16 +175,16 @@ def observe_compass(game: Record, scratch: Record, seat: int, out: Array) -> Non
     out[0] = (case * 9 + direction) * 2 + (abs(dx) > abs(dy))
 
 
-def coin_state(inputs: Array) -> Ints:
+def coin_state(inputs: Array) -> Array:
     """Moves to avoid × first step towards the coin, from `report` observations (B, 21)."""
     first_step = inputs[:, _COIN_PATH:_COIN_REACHABLE].argmax(axis=1)
-    return _avoided(inputs) * 5 + np.where(inputs[:, _COIN_REACHABLE], first_step + 1, 0)
+    return np.asarray(_avoided(inputs) * 5 + (first_step + 1) * inputs[:, _COIN_REACHABLE])
 
 
-def crate_state(inputs: Array) -> Ints:
+def crate_state(inputs: Array) -> Array:
     """Moves to avoid × target direction × danger (none, target adjacent, or a bomb's direction)."""
     danger = np.where(inputs[:, _THREATENED], 2 + _direction(inputs, _BOMB), inputs[:, _ADJACENT])
-    return (_avoided(inputs) * 9 + _direction(inputs, _TARGET)) * 11 + danger.astype(np.int64)
+    return np.asarray((_avoided(inputs) * 9 + _direction(inputs, _TARGET)) * 11 + danger)
 
 
 def _avoided(inputs: Array) -> Array:

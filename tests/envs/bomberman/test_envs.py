@@ -11,6 +11,7 @@ from gymnasium.utils.env_checker import check_env
 import irl
 from irl_envs.bomberman import Game
 from irl_envs.bomberman.drawing import COLOURS
+from irl_envs.bomberman.env import make_vector_env
 from irl_envs.bomberman.observations import OBSERVATIONS
 from irl_envs.bomberman.opponents import RULE_BASED
 from irl_envs.bomberman.players import ScriptPlayer, seat_of
@@ -39,7 +40,7 @@ def test_a_seed_gives_the_round_that_it_gave_in_version_0():
 def test_the_vector_env_does_not_depend_on_threads_and_resets_in_the_same_step():
     runs = []
     for threads in (1, 2):
-        envs = gymnasium.make_vec("Bomberman-v0", 256, observation="report", threads=threads)
+        envs = make_vector_env(256, observation="report", threads=threads)
         envs.reset(seed=0)
         runs.append([envs.step(np.full(256, BOMB if t == 0 else WAIT)) for t in range(6)])
     for one, two in zip(*runs, strict=True):

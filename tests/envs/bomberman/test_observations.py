@@ -1,10 +1,10 @@
-import gymnasium
 import numpy as np
 import pytest
 
 import irl
 from irl_envs.bomberman import Game, report, rich
 from irl_envs.bomberman.boards import imagine
+from irl_envs.bomberman.env import make_vector_env
 from irl_envs.bomberman.follower import Follower
 from irl_envs.bomberman.game import COURSE_ACTIONS, course_state
 from irl_envs.bomberman.observations import OBSERVATIONS
@@ -47,7 +47,7 @@ def features_of(game, *actions):
 
 def played(copies, steps, **options):
     """Yields the games of a vector env before each step of a rule-based learner."""
-    envs = gymnasium.make_vec("Bomberman-v0", copies, observation="report", **options).unwrapped
+    envs = make_vector_env(copies, observation="report", **options)
     observations, _ = envs.reset(seed=0)
     learner = envs.env.demonstrators["rule-based"]()
     learner.attach(envs.batch, None)
