@@ -50,7 +50,7 @@ class BatchedVectorEnv(gymnasium.vector.VectorEnv):  # type: ignore[type-arg,unu
         self.single_action_space = env.action_space
         self.observation_space = batch_space(env.observation_space, self.num_envs)
         self.action_space = batch_space(env.action_space, self.num_envs)
-        self.closed = False
+        self.closed, self.viewer = False, None  # Gymnasium 0.29 reads the viewer on closing
         self.metadata = {}
         if modes := getattr(gymnasium.vector, "AutoresetMode", None):  # from Gymnasium 1.1 on
             self.metadata["autoreset_mode"] = modes.SAME_STEP

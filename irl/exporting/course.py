@@ -54,7 +54,7 @@ class CourseAgent:
         agent = load(file)
         size = trained_options(agent)["size"]
         self._player = PolicyPlayer(agent, "rich", size)
-        self._player.begin(np.random.default_rng())
+        self._player.begin(1, np.random.default_rng())
         self._follower = Follower(**options)
         # Only `act` is timed, so all compiling and loading must happen here: watch a bomb go off.
         rehearsal = Game.random(2, scenario="classic", size=size)

@@ -32,6 +32,7 @@ class Arena:
         seed: int | None,
         threads: int | None = None,
     ) -> None:
+        copies = checks.whole("copies", copies, 1, MAX_COPIES)
         self._rules = rules
         self._blank = rules.blank(checks.whole("the number of players", len(players), 1, SEATS))
         self._rng = np.random.default_rng(seed)
@@ -41,8 +42,8 @@ class Arena:
                 self._blank["script"][0, seat] = player.script
             elif player is not None:
                 self.guests[seat] = player
-                player.begin(self._rng.spawn(1)[0])
-        self.games = self._blank.repeat(checks.whole("copies", copies, 1, MAX_COPIES))
+                player.begin(copies, self._rng.spawn(1)[0])
+        self.games = self._blank.repeat(copies)
         self.copies = np.arange(copies)
         self._threads = _cores() if threads is None else checks.whole("threads", threads)
 

@@ -80,10 +80,13 @@ class Scorer:
 
     def note(self, episodes: Ints, ended: Bools) -> None:
         copies = ended.nonzero()[0]
-        if len(copies):
-            self._waiting.append((episodes[copies], copies, self._batch().games.take(copies)))
-            self._count += len(copies)
-        if self._count >= len(ended):
+        if not len(copies):
+            return
+        arena = self._batch().arena
+        self._waiting.append((episodes[copies], copies, arena.games.take(copies)))
+        self._count += len(copies)
+        # Many rounds at once are faster, but a guest that remembers cannot come back to a round.
+        if self._count >= len(ended) or any(guest.remembers for guest in arena.guests.values()):
             self._play_out()
 
     def measures(self) -> dict[str, Array]:

@@ -26,6 +26,8 @@ class CoursePlayer:
     There is no time limit, so that results do not depend on the machine.
     """
 
+    remembers = True
+
     def __init__(self, folder: Path, size: int) -> None:
         self._folder = folder = folder.resolve()
         self._modules = _course_modules(folder, size)
@@ -34,7 +36,7 @@ class CoursePlayer:
         with self._as_in_the_course(0):
             self._callbacks = importlib.import_module(f"{_PACKAGE}.{folder.name}.callbacks")
 
-    def begin(self, rng: np.random.Generator) -> None:
+    def begin(self, copies: int, rng: np.random.Generator) -> None:
         """Its random numbers follow from its seat's dice, so that a recording replays."""
 
     def choose(self, games: Array, seat: int, copies: Ints) -> Ints:

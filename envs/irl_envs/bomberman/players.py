@@ -3,8 +3,9 @@
 import copy
 import os
 import pkgutil
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NamedTuple, Protocol
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -14,7 +15,7 @@ from irl_envs.batch import Batch, EnvBatch
 from irl_envs.bomberman.course import CoursePlayer
 from irl_envs.bomberman.observations import OBSERVATIONS
 from irl_envs.bomberman.opponents import SCRIPTS, choose_all
-from irl_envs.bomberman.state import ACTIONS, INVALID, SEATS, WAIT
+from irl_envs.bomberman.state import ACTIONS, GAME, INVALID, SEATS, WAIT
 from irl_envs.rollout import checked_actions
 
 WORLD_ID = "Bomberman-v0"
@@ -23,17 +24,23 @@ _LOAD_AGENT = "irl.loading:load"
 
 
 class Player(Protocol):
-    def begin(self, rng: np.random.Generator) -> None:
-        """A run begins, with these random numbers."""
+    @property
+    def remembers(self) -> bool:
+        """Whether it may keep something about each copy's current round."""
+
+    def begin(self, copies: int, rng: np.random.Generator) -> None:
+        """A run begins, in so many copies of the game and with these random numbers."""
 
     def choose(self, games: Array, seat: int, copies: Ints) -> Ints:
-        """An action, or INVALID, for each game. `copies` tells the games apart between calls."""
+        """An action, or INVALID, for each game. They may be only some of the `copies`."""
 
 
-class ScriptPlayer(NamedTuple):
+@dataclass(frozen=True)
+class ScriptPlayer:
     script: int
+    remembers = False
 
-    def begin(self, rng: np.random.Generator) -> None:
+    def begin(self, copies: int, rng: np.random.Generator) -> None:
         """Scripts roll their seat's dice."""
 
     def choose(self, games: Array, seat: int, copies: Ints) -> Ints:
@@ -46,7 +53,7 @@ class PolicyPlayer:
     """A policy, which is shown the observation that it was trained on, or else `observation`.
 
     One that defines `attach` is attached to this object. As on the learner's batch, it finds the
-    position to be decided in `games` and `seat`.
+    position to be decided in `games` and `seat`, and each copy keeps its row.
     """
 
     games: Array
@@ -60,8 +67,9 @@ class PolicyPlayer:
             raise ValueError(f"this agent sees planes of size {options['size']}, not {size}")
         self._observe = OBSERVATIONS[name]
         policy = source.policy if options else source
+        self.remembers = hasattr(policy, "attach")
         # A copy of its own, since the same policy may be attached to other seats too.
-        self._policy = copy.copy(policy) if hasattr(policy, "attach") else policy
+        self._policy = copy.copy(policy) if self.remembers else policy
         self._act = getattr(self._policy, "act", self._policy)
         if not callable(self._act):
             raise ValueError(f"a {type(source).__name__.lower()} cannot play: it has no method act")
@@ -70,14 +78,22 @@ class PolicyPlayer:
     def steps(self) -> Ints:
         return self.games["step"]
 
-    def begin(self, rng: np.random.Generator) -> None:
+    def begin(self, copies: int, rng: np.random.Generator) -> None:
+        self.copies = np.arange(copies)
         self._rng: np.random.Generator | None = rng
 
     def choose(self, games: Array, seat: int, copies: Ints) -> Ints:
-        self.games, self.seat, self.copies = games, seat, copies
-        if self._rng and hasattr(self._policy, "attach"):
+        if self.remembers and len(copies) < len(self.copies):
+            padded = np.zeros(len(self.copies), GAME)  # finished games, in which nobody lives
+            padded["size"], padded["step"], padded["done"] = games["size"][0], 1, True
+            padded[copies] = games
+            actions = self.choose(padded, seat, self.copies)[copies]
+            games[:] = padded[copies]
+            return actions
+        self.games, self.seat = games, seat
+        if self.remembers and self._rng:
             self._policy.attach(self, self._rng)
-        self._rng = None
+            self._rng = None
         return checked_actions(self._act(self._observe(games, seat)), len(games), len(ACTIONS))
 
 
@@ -92,7 +108,7 @@ class Demonstrator:
 
     def attach(self, batch: Batch, rng: np.random.Generator) -> None:
         self._batch = batch
-        self._player.begin(rng)
+        self._player.begin(len(batch.steps), rng)
 
     def act(self, observations: Array) -> Ints:
         if self._batch is None:

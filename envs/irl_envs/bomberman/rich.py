@@ -72,6 +72,8 @@ PER_ACTION = (
     "next_room",  # own room after a bomb there in the following step
     "next_squeeze",
     "next_traps",
+    "own_pressure",  # how little room an opponent has if only the player's own bomb kills
+    "pressure_if_bombed",  # and if they stay to lay their bombs now, and all bombs kill
 )
 OVERALL = (
     "armed",
@@ -94,6 +96,7 @@ _URGENCY, _CONTESTED, _EXITS, _VISITS = range(7, 11)
 _COIN, _WINNABLE, _ALL_COINS, _SPOT, _ALL_CRATES, _DOOMED, _OPPONENT, _CORNERED = range(11, 19)
 _BEST, _CROWD, _ARMED_CROWD, _CRATES_HIT, _OPPONENTS_HIT = 19, 23, 24, 25, 26
 _SQUEEZE, _TRAPS, _NEXT_ROOM, _NEXT_SQUEEZE, _NEXT_TRAPS = range(27, 32)
+_OWN_PRESSURE, _PRESSURE_IF_BOMBED = range(32, 34)
 _OVERALL = len(ACTIONS) * _WIDTH
 _ARMED, _REARMING, _TIME_LEFT, _CRATES, _COINS, _HIDDEN, _HAS_HIDDEN = range(_OVERALL, _OVERALL + 7)
 _OPPONENTS, _DOOMED_OPPONENTS, _RESTLESS, _FLEEING = range(_OVERALL + 7, _OVERALL + 11)
@@ -259,11 +262,7 @@ def _fights(game: Record, scratch: Record, seat: int, out: Array) -> None:
         block, cell = action * _WIDTH, here + OFFSETS[action]
         if not out[block + _POSSIBLE]:
             continue
-        scratch.guess = scratch.known
-        for other in range(SEATS):
-            add_body(scratch.guess, cell if other == seat else game.cell[other])
-        if action == BOMB:
-            add_bomb(game, scratch.guess, cell, FUSE + 1)
+        _stage(game, scratch, seat, action)
         out[block + _SQUEEZE] = _squeeze(game, scratch)
         out[block + _TRAPS] = out[block + _SQUEEZE] == 1
         if can_bomb_next and action != BOMB:
@@ -271,6 +270,47 @@ def _fights(game: Record, scratch: Record, seat: int, out: Array) -> None:
             out[block + _NEXT_ROOM] = _share(room(scratch.guess, scratch, cell, 2), 4.0)
             out[block + _NEXT_SQUEEZE] = _squeeze(game, scratch)
             out[block + _NEXT_TRAPS] = out[block + _NEXT_SQUEEZE] == 1
+
+        _stage(game, scratch, seat, action)
+        for other in range(SEATS):
+            if scratch.cells[other] and game.armed[other]:
+                add_bomb(game, scratch.guess, game.cell[other], FUSE + 1)
+        out[block + _PRESSURE_IF_BOMBED] = _pressure(game, scratch, seat, True)
+        if action == BOMB or game.fuse[seat] != NEVER:
+            _stage(game, scratch, seat, action)
+            for when in range(HORIZON + 1):
+                for y in range(STRIDE):
+                    scratch.guess.deadly[when, y] = 0
+            if action == BOMB:
+                add_bomb(game, scratch.guess, cell, FUSE + 1)
+            else:
+                add_bomb(game, scratch.guess, game.bomb[seat], game.fuse[seat] + 1)
+            out[block + _OWN_PRESSURE] = _pressure(game, scratch, seat, False)
+
+
+@kernel
+def _stage(game: Record, scratch: Record, seat: int, action: int) -> None:
+    """Guess that the player takes `action`, and that everyone then blocks their tile."""
+    scratch.guess = scratch.known
+    for other in range(SEATS):
+        add_body(scratch.guess, game.cell[other] + OFFSETS[action] * (other == seat))
+    if action == BOMB:
+        add_bomb(game, scratch.guess, game.cell[seat], FUSE + 1)
+
+
+@kernel
+def _pressure(game: Record, scratch: Record, seat: int, they_bomb: bool) -> float:
+    most = 0.0
+    for other in range(SEATS):
+        cell = game.cell[other]
+        if (
+            other != seat
+            and cell != NOWHERE
+            and manhattan(cell, game.cell[seat]) <= _FIGHTING_RANGE
+        ):
+            left = room(scratch.guess, scratch, cell, they_bomb * game.armed[other])
+            most = max(most, 1 - _share(left, 4.0))
+    return most
 
 
 @kernel
