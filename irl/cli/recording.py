@@ -14,7 +14,9 @@ commands = typer.Typer()
 
 @commands.command()
 def record(
-    world: Annotated[str, typer.Argument(help="puddle, a Gymnasium id, or a model's .npz file.")],
+    world: Annotated[
+        str, typer.Argument(help="puddle, car, bomberman, a Gymnasium id, or a model's .npz file.")
+    ],
     out: options.Output,
     by: Annotated[
         str, typer.Option(help="human, a demonstrator, a fit or agent, or a course agent's folder.")

@@ -16,11 +16,12 @@ from irl_envs.bomberman.course import CoursePlayer
 from irl_envs.bomberman.observations import OBSERVATIONS
 from irl_envs.bomberman.opponents import SCRIPTS, choose_all
 from irl_envs.bomberman.state import ACTIONS, GAME, INVALID, SEATS, WAIT
+from irl_envs.making import make_world
 from irl_envs.rollout import checked_actions
 
 WORLD_ID = "Bomberman-v0"
-# Agents are stored by the package above this one, which is imported only if one is asked for.
-_LOAD_AGENT = "irl.loading:load"
+# Agents belong to the package above this one, which is imported only if one takes a seat.
+_LOAD_AGENT, _AS_POLICY = "irl.loading:load", "irl.policies:as_policy"
 
 
 class Player(Protocol):
@@ -66,13 +67,11 @@ class PolicyPlayer:
         if name == "planes" and options.get("size", size) != size:
             raise ValueError(f"this agent sees planes of size {options['size']}, not {size}")
         self._observe = OBSERVATIONS[name]
-        policy = source.policy if options else source
+        world = make_world(WORLD_ID, observation=name, size=size, opponents=0)
+        policy = pkgutil.resolve_name(_AS_POLICY)(source, world)
         self.remembers = hasattr(policy, "attach")
         # A copy of its own, since the same policy may be attached to other seats too.
         self._policy = copy.copy(policy) if self.remembers else policy
-        self._act = getattr(self._policy, "act", self._policy)
-        if not callable(self._act):
-            raise ValueError(f"a {type(source).__name__.lower()} cannot play: it has no method act")
 
     @property
     def steps(self) -> Ints:
@@ -94,7 +93,8 @@ class PolicyPlayer:
         if self.remembers and self._rng:
             self._policy.attach(self, self._rng)
             self._rng = None
-        return checked_actions(self._act(self._observe(games, seat)), len(games), len(ACTIONS))
+        chosen = self._policy.act(self._observe(games, seat))
+        return checked_actions(chosen, len(games), len(ACTIONS))
 
 
 class Demonstrator:

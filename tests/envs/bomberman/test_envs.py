@@ -154,7 +154,7 @@ def test_one_policy_can_take_all_four_seats():
         ({"opponents": "rule_based"}, "Did you mean 'rule-based'"),
         ({"opponents": "no/such/agent"}, "neither an agent nor a folder"),
         ({"opponents": ["random"] * 4}, "room for 3"),
-        ({"opponents": "puddle-optimal"}, "cannot play"),
+        ({"opponents": "puddle-optimal"}, "needs a method act"),
         ({"size": 16}, "odd"),
         ({"size": 33}, "from 7 to 31"),
         ({"coins": 177}, "room for 176"),
