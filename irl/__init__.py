@@ -7,6 +7,7 @@ if TYPE_CHECKING:
     from irl.agents import train
     from irl.demonstrators import record
     from irl.evaluation import Evaluation, evaluate
+    from irl.exporting import export
     from irl.loading import load
     from irl.methods import ConvergenceWarning, fit
     from irl.planning import Plan, solve
@@ -32,6 +33,7 @@ _HOMES = {
     "Reward": "irl.rewards",
     "TabularMDP": "irl_envs.tabular.model",
     "evaluate": "irl.evaluation",
+    "export": "irl.exporting",
     "fit": "irl.methods",
     "load": "irl.loading",
     "make_world": "irl_envs.making",
@@ -53,6 +55,7 @@ __all__ = [
     "Reward",
     "TabularMDP",
     "evaluate",
+    "export",
     "fit",
     "load",
     "make_world",

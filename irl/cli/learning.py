@@ -73,7 +73,9 @@ def train(
 
 @commands.command("eval")
 def evaluate(
-    source: Annotated[str, typer.Argument(help="A fit or an agent.")],
+    source: Annotated[
+        str, typer.Argument(help="A fit, an agent, a demonstrator or a course agent's folder.")
+    ],
     episodes: Annotated[int, typer.Option(help="How many to play.")] = 100,
     seed: options.Seed = 0,
     world: options.OtherWorld = None,
@@ -81,7 +83,6 @@ def evaluate(
     as_json: options.Json = False,
 ) -> None:
     """Measure how a fit's policy or an agent plays."""
-    policy = options.load_policy(source)
-    place = options.world_for(policy, world, changes)
+    policy, place = options.player_and_world(source, world, changes)
     played = irl.evaluate(policy, place, episodes=episodes, seed=seed)
     output.report(output.evaluation_json(played), output.evaluation_lines(played), as_json)
