@@ -6,8 +6,8 @@ import numpy as np
 
 from irl.planning import kernels, planning_problem, settled_values
 from irl.planning.sweeps import Sweeper
-from irl_envs.arrays import Floats
 from irl.rewards import RewardLike
+from irl_envs.arrays import Floats
 from irl_envs.tabular.model import TabularMDP
 from irl_envs.world import WorldLike
 
