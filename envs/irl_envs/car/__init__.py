@@ -1,0 +1,1 @@
+"""The toy car: its tracks, physics, sensors, scripted drivers and Gymnasium env."""
