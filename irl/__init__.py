@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from irl.agents import train
     from irl.demonstrators import record
+    from irl.editing import edit
     from irl.evaluation import Evaluation, evaluate
     from irl.exporting import export
     from irl.loading import load
@@ -32,6 +33,7 @@ _HOMES = {
     "Recording": "irl_demos.recording",
     "Reward": "irl.rewards",
     "TabularMDP": "irl_envs.tabular.model",
+    "edit": "irl.editing",
     "evaluate": "irl.evaluation",
     "export": "irl.exporting",
     "fit": "irl.methods",
@@ -54,6 +56,7 @@ __all__ = [
     "Recording",
     "Reward",
     "TabularMDP",
+    "edit",
     "evaluate",
     "export",
     "fit",

@@ -5,6 +5,7 @@ from importlib import resources
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from irl.kinds import POLICIES, policy_class
 from irl_demos import store
 from irl_demos.recording import Recording
 from irl_demos.store import PathLike
@@ -13,8 +14,8 @@ from irl_envs import checks
 if TYPE_CHECKING:
     from irl.results import Result
 
-# By name, so that opening a table does not import what other kinds of policy need.
-POLICIES = {"table": "irl.policies:TablePolicy"}
+__all__ = ["POLICIES", "load", "locate", "read_result", "shipped"]
+
 _RESULTS = {"fit": "irl.results:Fit", "agent": "irl.results:Agent"}
 
 
@@ -38,6 +39,8 @@ def locate(path: PathLike) -> Path:
 
 def read_result(path: Path, *, arrays: bool = True) -> store.Stored:
     stored = store.read(path, arrays=arrays)
+    if stored.kind == "checkpoint":
+        raise ValueError(f"{path} is from an interrupted training; repeat that run to finish it")
     if stored.kind not in _RESULTS:
         raise ValueError(f"{path} is only one file of a recording; give its folder, {path.parent}")
     return stored
@@ -49,6 +52,5 @@ def load(path: PathLike) -> Any:
     if path.is_dir():
         return Recording.load(path)
     stored = read_result(path)
-    policy = POLICIES[checks.one_of("kind of policy", stored.info["policy"], POLICIES)]
     result: type[Result] = pkgutil.resolve_name(_RESULTS[stored.kind])
-    return result.from_stored(stored, pkgutil.resolve_name(policy))
+    return result.from_stored(stored, policy_class(stored.info["policy"]))

@@ -1,10 +1,12 @@
-"""Policies over numbered states, and the random policy."""
+"""Policies over numbered states, the random policy, and mixtures of policies."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, ClassVar, Protocol, Self
 
 import numpy as np
 
+from irl.kinds import policy_class
+from irl_demos import store
 from irl_envs.arrays import Array, Floats, Ints
 from irl_envs.batch import Batch
 from irl_envs.rollout import Policy
@@ -12,7 +14,10 @@ from irl_envs.world import World
 
 
 class StorablePolicy(Policy, Protocol):
-    """A policy that fits and agents can save. `irl.loading.POLICIES` lists the kinds."""
+    """A policy that fits and agents can save. `irl.kinds.POLICIES` lists the kinds.
+
+    One that suits only some worlds also defines `check(world)`, which raises for the others.
+    """
 
     kind: ClassVar[str]
 
@@ -34,7 +39,15 @@ class TablePolicy:
         return f"TablePolicy(states={len(self.actions)})"
 
     def act(self, observations: Any) -> Ints:
-        return self.actions[_states(observations, len(self.actions))]
+        return self.actions[state_numbers(observations, len(self.actions))]
+
+    def check(self, world: World) -> None:
+        space = world.env.observation_space
+        if len(self.actions) != getattr(space, "n", None):
+            raise ValueError(
+                f"this policy was made for {len(self.actions)} states, but {world.name} has "
+                f"{space}; to carry a reward to another world, train on it there"
+            )
 
     def to_arrays(self) -> dict[str, Array]:
         return {"actions": self.actions, "values": self.values}
@@ -55,12 +68,82 @@ class Randomised:
 
 
 class RandomPolicy(Randomised):
+    kind: ClassVar[str] = "random"
+
     def __init__(self, actions: int) -> None:
         super().__init__()
         self._actions = actions
 
     def act(self, observations: Any) -> Ints:
         return self.rng.integers(self._actions, size=len(observations))
+
+    def to_arrays(self) -> dict[str, Array]:
+        return {"actions": np.array([self._actions])}
+
+    @classmethod
+    def from_arrays(cls, arrays: dict[str, Array]) -> Self:
+        return cls(int(arrays["actions"][0]))
+
+
+class MixturePolicy:
+    """Draws one of its members at the start of each episode, and follows it to the end.
+
+    That is how evaluating, recording and watching play it. A bare `act` cannot know where episodes
+    begin, so it follows the `lead`, the member that was trained on the returned reward.
+    """
+
+    kind: ClassVar[str] = "mixture"
+
+    def __init__(self, members: Sequence[StorablePolicy], shares: Floats, lead: int) -> None:
+        self.members, self.shares, self._lead = tuple(members), shares, lead
+        self.lead = self.members[lead]
+
+    def __repr__(self) -> str:
+        return f"MixturePolicy(members={len(self.members)}, in use={np.count_nonzero(self.shares)})"
+
+    def act(self, observations: Any) -> Ints:
+        return self.lead.act(observations)
+
+    def to_arrays(self) -> dict[str, Array]:
+        arrays = {"shares": self.shares, "lead": np.array([self._lead])}
+        for index, member in enumerate(self.members):
+            arrays |= store.prefixed(f"{index}/{member.kind}", member.to_arrays())
+        return arrays
+
+    @classmethod
+    def from_arrays(cls, arrays: dict[str, Array]) -> Self:
+        members = []
+        for index in range(len(arrays["shares"])):
+            kind = next(iter(store.under(str(index), arrays))).partition("/")[0]
+            members.append(policy_class(kind).from_arrays(store.under(f"{index}/{kind}", arrays)))
+        return cls(members, arrays["shares"], int(arrays["lead"][0]))
+
+
+class _MixturePlayer:
+    """A mixture in play, which remembers the member that each copy follows."""
+
+    def __init__(self, members: Sequence[Policy], shares: Floats) -> None:
+        self._members, self._shares = members, shares
+
+    def attach(self, batch: Batch, rng: np.random.Generator) -> None:
+        self._batch, self._rng = batch, rng
+        # Drawn now too, for play that is joined after its first step.
+        self._followed = self._draw(len(batch.steps))
+        for member in self._members:
+            if hasattr(member, "attach"):
+                member.attach(batch, rng)
+
+    def act(self, observations: Array) -> Ints:
+        if count := np.count_nonzero(starting := self._batch.steps == 0):
+            self._followed[starting] = self._draw(int(count))
+        actions = np.empty(len(observations), np.int64)
+        for member in set(self._followed.tolist()):
+            copies = self._followed == member
+            actions[copies] = self._members[member].act(observations[copies])
+        return actions
+
+    def _draw(self, count: int) -> Ints:
+        return self._rng.choice(len(self._shares), count, p=self._shares)
 
 
 class SampledPolicy(Randomised):
@@ -72,7 +155,7 @@ class SampledPolicy(Randomised):
         self._thresholds = totals / totals[:, -1:]
 
     def act(self, observations: Any) -> Ints:
-        thresholds = self._thresholds[_states(observations, len(self._thresholds))]
+        thresholds = self._thresholds[state_numbers(observations, len(self._thresholds))]
         return np.asarray((self.rng.random((len(thresholds), 1)) < thresholds).argmax(axis=1))
 
 
@@ -88,12 +171,10 @@ def as_policy(source: Any, world: World) -> Policy:
     """A policy from a fit, an agent, a policy, or a function of a batch of observations."""
     if hasattr(getattr(source, "policy", None), "to_arrays"):
         source = source.policy
-    space = world.env.observation_space
-    if isinstance(source, TablePolicy) and len(source.actions) != getattr(space, "n", None):
-        raise ValueError(
-            f"this policy was made for {len(source.actions)} states, but {world.name} has {space}; "
-            "to carry a reward to another world, train on it there"
-        )
+    if isinstance(source, MixturePolicy):
+        return _MixturePlayer([as_policy(one, world) for one in source.members], source.shares)
+    if hasattr(source, "to_arrays") and hasattr(source, "check"):
+        source.check(world)
     if hasattr(source, "act"):
         policy: Policy = source
         return policy
@@ -104,7 +185,7 @@ def as_policy(source: Any, world: World) -> Policy:
     )
 
 
-def _states(observations: Any, count: int) -> Ints:
+def state_numbers(observations: Any, count: int) -> Ints:
     states = np.asarray(observations)
     if states.dtype.kind not in "iu" or states.ndim != 1:
         raise ValueError(

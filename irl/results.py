@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from irl.expectations import Expectations
 from irl.policies import StorablePolicy
 from irl.rewards import Reward
 from irl_demos import store
@@ -71,29 +72,38 @@ class Result:
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Fit(Result):
-    """A recovered reward, and the policy that is best for it."""
+    """A recovered reward, and a policy: the best for it, or a mixture that matches the play."""
 
     reward: Reward
     method: str
     converged: bool
     message: str  # why the method stopped
-    demonstrations: tuple[Array, ...]  # each episode's observations, for pictures
+    demonstrations: tuple[Array, ...]  # each episode's states or positions, for pictures
+    expectations: Expectations
 
     def __repr__(self) -> str:
         return f"Fit(method={self.method!r}, converged={self.converged}, reward={self.reward})"
 
     def _own_parts(self) -> tuple[dict[str, Any], dict[str, Array]]:
-        info = {"method": self.method, "converged": self.converged, "message": self.message}
-        return info, {
-            "demonstrations": np.concatenate(self.demonstrations),
-            "demonstration_ends": np.cumsum([len(path) for path in self.demonstrations]),
+        info: dict[str, Any] = {
+            "method": self.method,
+            "converged": self.converged,
+            "message": self.message,
+        }
+        info["expectations"], arrays = self.expectations.to_saved()
+        return info, store.prefixed("expectations", arrays) | {
+            "demonstrations": np.concatenate(self.demonstrations or [np.zeros(0)]),
+            "demonstration_ends": np.cumsum([len(path) for path in self.demonstrations], dtype=int),
         }
 
     @classmethod
     def _own_fields(cls, info: Mapping[str, Any], arrays: Mapping[str, Array]) -> dict[str, Any]:
-        paths = np.split(arrays["demonstrations"], arrays["demonstration_ends"][:-1])
+        paths = np.split(arrays["demonstrations"], arrays["demonstration_ends"])[:-1]
         fields = {name: info[name] for name in ("method", "converged", "message")}
-        return fields | {"demonstrations": tuple(paths)}
+        expectations = Expectations.from_saved(
+            info["reward"]["names"], info["expectations"], store.under("expectations", arrays)
+        )
+        return fields | {"demonstrations": tuple(paths), "expectations": expectations}
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)

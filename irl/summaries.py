@@ -27,6 +27,10 @@ def summarise(path: PathLike) -> dict[str, Any]:
         del info["history"]
         weights = reward and dict(zip(reward["names"], arrays["weights"].tolist(), strict=True))
         discount = {"discount": reward["discount"]} if reward else {}
+        if "expectations" in info:
+            for name in ("expert", "error", "reached", "alone"):
+                if (values := arrays.get(f"expectations/{name}")) is not None:
+                    info["expectations"][name] = dict(zip(weights, values.tolist(), strict=True))
         return {"kind": kind, "path": str(path), **discount, **info, "weights": weights}
     folder = RecordingFolder(path)
     episodes, world = folder.summaries(), folder.world
@@ -61,7 +65,43 @@ def in_words(summary: Mapping[str, Any]) -> list[str]:
         rows["discount"] = str(summary["discount"])
         rows["reward"] = _weights(summary["weights"]) if summary["weights"] else "the world's own"
     heading = f"{summary['kind'].capitalize()} {summary['path']}"
-    return [heading, *(f"  {label:<12} {text}" for label, text in rows.items() if text)]
+    lines = [heading, *(f"  {label:<12} {text}" for label, text in rows.items() if text)]
+    if "reached" in summary.get("expectations", {}):
+        lines += _expectations(summary["expectations"])
+    return lines
+
+
+def asked_text(low: float | None, high: float | None) -> str:
+    if low is None or high is None:
+        return f"<= {high:.5g}" if low is None else f">= {low:.5g}"
+    return f"= {low:.5g}" if low == high else f"from {low:.5g} to {high:.5g}"
+
+
+def _expectations(expectations: Mapping[str, Any]) -> list[str]:
+    """A table of the edited features, and of the others or those of them that moved most."""
+    expert, reached = expectations["expert"], expectations["reached"]
+    edits = {edit["feature"]: edit for edit in expectations["edits"]}
+    moved = {name: reached[name] - expert[name] for name in expert if name not in edits}
+    most = sorted(moved, key=lambda name: -abs(moved[name]))[:MOST_WEIGHTS]
+    shown = [name for name in expert if name in edits or name in most]
+    width = max(12, *map(len, shown))
+    lines = [
+        f"Feature expectations, {expectations['unit']}",
+        f"  {'':<{width}} {'expert':>9} {'reached':>9} {'by reward':>10}",
+    ]
+    for name in shown:
+        note = ""
+        if edit := edits.get(name):
+            outcome = "met" if edit["met"] else "NOT met"
+            note = (
+                f"asked {asked_text(edit['low'], edit['high'])}: {outcome}"
+                f" (reachable: {edit['least']:.3g} to {edit['most']:.3g})"
+            )
+        elif edits and abs(moved[name]) > max(2 * expectations["error"][name], 5e-4):
+            note = f"gave {moved[name]:+.3f}"
+        values = f"{expert[name]:9.4f} {reached[name]:9.4f} {expectations['alone'][name]:10.4f}"
+        lines.append(f"  {name:<{width}} {values}  {note}".rstrip())
+    return lines
 
 
 def _world(world: Mapping[str, Any] | None) -> str:

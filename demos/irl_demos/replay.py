@@ -1,6 +1,7 @@
 """Playing episodes, afresh or again, in a single Gymnasium env."""
 
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 import numpy as np
 
@@ -38,8 +39,13 @@ def episode_of(ticks: Sequence[Tick], world: World, seed: int, player: str) -> E
 
 def replay(world: World, episode: Episode) -> Iterator[int]:
     """Put the world's env into each of the episode's T + 1 states in turn, yielding t."""
+    return (step for step, _ in enumerate(replay_infos(world, episode)))
+
+
+def replay_infos(world: World, episode: Episode) -> Iterator[dict[str, Any]]:
+    """The same, yielding the info with which the env arrived in each state."""
     env = world.env
-    observation, _ = env.reset(seed=episode.seed)
+    observation, info = env.reset(seed=episode.seed)
     for step, recorded in enumerate(episode.observations):
         if episode.seed is None:
             _place(world, recorded)
@@ -48,9 +54,9 @@ def replay(world: World, episode: Episode) -> Iterator[int]:
                 f"the replay departs from the recording at step {step}: {world.name} gave "
                 f"{observation}, but {recorded} was recorded. Has the world changed?"
             )
-        yield step
+        yield info
         if step < len(episode) and episode.seed is not None:
-            observation, *_ = env.step(int(episode.actions[step]))
+            observation, *_, info = env.step(int(episode.actions[step]))
 
 
 def _place(world: World, state: Array | Ints) -> None:

@@ -1,5 +1,6 @@
 """Copies of a world that step together."""
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple, Protocol, TypeAlias
 
 import gymnasium
@@ -33,33 +34,47 @@ class Batch(Protocol):
 
 
 class EnvBatch:
-    """Any Gymnasium env as a batch of one, rewarded by `weights` or else by the env itself."""
+    """Any Gymnasium envs as a batch, rewarded by `weights` or else by the envs themselves."""
 
-    def __init__(self, env: Env, seed: int, weights: Floats | None = None) -> None:
-        self.env = env
-        self.steps: Ints = np.zeros(1, np.int64)
-        self._seed: int | None = seed
+    def __init__(self, env: Env | list[Env], seed: int, weights: Floats | None = None) -> None:
+        self.envs = env if isinstance(env, list) else [env]
+        self.env, copies = self.envs[0], len(self.envs)
+        self.steps: Ints = np.zeros(copies, np.int64)
+        others = np.random.SeedSequence(seed).generate_state(copies - 1).tolist()
+        self._seeds: list[int | None] = [seed, *others]
         self._weights = weights
-        self._info: dict[str, Any] = {}
+        self._observations: list[Any] = [None] * copies
+        self._infos: Sequence[dict[str, Any]] = ()
 
     def reset(self, which: Bools) -> Array:
-        observation, _ = self.env.reset(seed=self._seed)
-        self._seed = None  # later episodes continue the same random stream
-        self.steps[0] = 0
-        return np.array([observation])
+        for copy in which.nonzero()[0]:
+            self._observations[copy], _ = self.envs[copy].reset(seed=self._seeds[copy])
+            self._seeds[copy] = None  # later episodes continue the same random stream
+        self.steps[which] = 0
+        return np.array(self._observations)
 
     def step(self, actions: Ints) -> Step:
-        observation, reward, terminated, truncated, self._info = self.env.step(int(actions[0]))
-        self.steps[0] += 1
-        rewards = [float(reward)] if self._weights is None else self.features() @ self._weights
+        results = [env.step(act) for env, act in zip(self.envs, actions.tolist(), strict=True)]
+        observations, rewards, terminated, truncated, self._infos = zip(*results, strict=True)
+        self._observations = list(observations)
+        self.steps += 1
+        ended = np.array(terminated, bool)
         return Step(
-            np.array([observation]),
-            np.asarray(rewards),
-            np.array([terminated], bool),
-            np.array([truncated and not terminated], bool),
+            np.array(observations),
+            np.array([*map(float, rewards)])
+            if self._weights is None
+            else self.features() @ self._weights,
+            ended,
+            np.array(truncated, bool) & ~ended,
         )
 
     def features(self) -> Floats:
-        if "features" not in self._info:
+        if any("features" not in info for info in self._infos):
             raise ValueError(f"{self.env.unwrapped} reports no info['features'] to reward")
-        return np.array([self._info["features"]], np.float64)
+        return np.array([info["features"] for info in self._infos], np.float64)
+
+
+def dense_features(batch: Batch) -> Floats:
+    """φ of the last step, (B, K), whichever form the batch keeps it in."""
+    features: Any = batch.features()
+    return np.asarray(features.toarray() if hasattr(features, "toarray") else features)

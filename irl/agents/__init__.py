@@ -1,40 +1,59 @@
-"""Reinforcement learning. Each learner is a module with `Settings` and `learn`."""
+"""Reinforcement learning. Each learner is a module with `Settings`, `learn` and `Responder`."""
 
 import importlib
 from collections.abc import Callable
+from pathlib import Path
+from types import ModuleType
 from typing import Any
+
+import gymnasium
 
 from irl.agents.task import Task
 from irl.results import Agent
 from irl.rewards import RewardLike, reward_for
 from irl.settings import as_json, settings_from
+from irl_demos.store import PathLike
 from irl_envs import checks
 from irl_envs.making import make_world
-from irl_envs.world import WorldLike
+from irl_envs.world import World, WorldLike
 
-AGENTS = {"q-learning": "irl.agents.q_learning"}
+AGENTS = {"q-learning": "irl.agents.q_learning", "dqn": "irl.agents.dqn"}
+
+
+def default_agent(world: World) -> str:
+    numbered = isinstance(world.env.observation_space, gymnasium.spaces.Discrete)
+    return "q-learning" if numbered else "dqn"
+
+
+def learner(agent: str) -> ModuleType:
+    return importlib.import_module(AGENTS[checks.one_of("agent", agent, AGENTS)])
 
 
 def train(
     world: WorldLike,
     reward: RewardLike | None = None,
     *,
-    agent: str = "q-learning",
+    agent: str | None = None,
     seed: int = 0,
     discount: float | None = None,
     on_progress: Callable[[float], None] = lambda _: None,
+    checkpoint: PathLike | None = None,
     **settings: Any,
 ) -> Agent:
     """Train an agent on `reward`, or else on the world's own.
 
     Args:
+        agent: by default "q-learning" where states are numbered, and else "dqn".
         discount: by default the reward's, or else the world's.
         on_progress: called now and then with the share of the training that is done.
+        checkpoint: a file in which the DQN keeps its state while it trains. After an
+            interruption, the same call goes on from there.
         settings: the fields of the learner's `Settings`.
     """
-    module = importlib.import_module(AGENTS[checks.one_of("agent", agent, AGENTS)])
-    chosen = settings_from(module.Settings, settings)
     world = make_world(world)
+    agent = default_agent(world) if agent is None else agent
+    module = learner(agent)
+    chosen = settings_from(module.Settings, settings)
     if reward is None and not world.has_reward:
         raise ValueError("this world has no reward of its own; give one to train on")
     named = None if reward is None else reward_for(world.feature_names, reward, world.discount)
@@ -46,6 +65,7 @@ def train(
         checks.number("discount", discount, 0, 1),
         checks.whole("seed", seed, 0),
         on_progress,
+        None if checkpoint is None else Path(checkpoint),
     )
     learned = module.learn(task, chosen)
     return Agent(

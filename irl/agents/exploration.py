@@ -9,7 +9,8 @@ from typing import TypeAlias
 
 import numpy as np
 
-from irl_envs.arrays import Floats, Ints
+from irl.policies import Randomised
+from irl_envs.arrays import Array, Floats, Ints
 from irl_envs.jit import kernel
 
 Exploration: TypeAlias = Callable[[Floats, Floats, float, float], Ints]
@@ -48,3 +49,18 @@ EXPLORATIONS: dict[str, Exploration] = {
     "epsilon-greedy": epsilon_greedy,
     "max-boltzmann": max_boltzmann,
 }
+
+
+class Explorer(Randomised):
+    """Acts on `values`, a function from observations to q, and explores with chance `epsilon`."""
+
+    def __init__(
+        self, values: Callable[[Array], Floats], exploration: str, temperature: float
+    ) -> None:
+        super().__init__()
+        self.values, self.epsilon = values, 1.0
+        self._explore, self._temperature = EXPLORATIONS[exploration], float(temperature)
+
+    def act(self, observations: Array) -> Ints:
+        draws = self.rng.random((len(observations), 2))
+        return self._explore(self.values(observations), draws, self.epsilon, self._temperature)

@@ -5,17 +5,18 @@
 Only a true ending drops the max; a step cut off by the time limit keeps it.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import islice
 
 import gymnasium
 import numpy as np
 
-from irl.agents.exploration import EXPLORATIONS
+from irl.agents.exploration import EXPLORATIONS, Explorer
 from irl.agents.task import Learned, Task
-from irl.policies import Randomised, TablePolicy
+from irl.policies import StorablePolicy, TablePolicy
 from irl_envs import checks
-from irl_envs.arrays import Array, Bools, Floats, Ints
+from irl_envs.arrays import Bools, Floats, Ints
 from irl_envs.jit import kernel
 from irl_envs.rollout import rollout
 
@@ -44,32 +45,43 @@ class Settings:
             )
 
 
-class _Explorer(Randomised):
-    def __init__(self, q: Floats, settings: Settings) -> None:
-        super().__init__()
-        self.epsilon = 1.0
-        self._q, self._temperature = q, float(settings.temperature)
-        self._explore = EXPLORATIONS[settings.exploration]
-
-    def act(self, observations: Array) -> Ints:
-        draws = self.rng.random((len(observations), 2))
-        q = self._q.take(observations, axis=0)
-        return self._explore(q, draws, self.epsilon, self._temperature)
-
-
 def learn(task: Task, settings: Settings) -> Learned:
+    return _improve(_new_table(task), task, settings)
+
+
+class Responder:
+    """Keeps its table from one reward to the next."""
+
+    def __init__(self, task: Task, settings: Settings) -> None:
+        self._task, self._settings, self._q = task, settings, _new_table(task)
+
+    def adopt(self, policies: Sequence[StorablePolicy]) -> None:
+        """Their actions say nothing about the values of another reward."""
+
+    def respond(self, weights: Floats) -> StorablePolicy:
+        self._task = self._task._replace(weights=weights, seed=self._task.seed + 1)
+        return _improve(self._q, self._task, self._settings).policy
+
+
+def _new_table(task: Task) -> Floats:
     world = task.world
     space = world.env.observation_space
     if not isinstance(space, gymnasium.spaces.Discrete) or space.start != 0:
         raise ValueError(f"q-learning needs states numbered from 0, but {world.name} has {space}")
-    q = np.full((int(space.n), world.n_actions), _optimistic_value(task))
+    return np.full((int(space.n), world.n_actions), _optimistic_value(task))
+
+
+def _improve(q: Floats, task: Task, settings: Settings) -> Learned:
+    world = task.world
     steps = int(settings.steps or _default_steps(task, q.size))
     # Each copy must outlive several time limits, or states late in an episode go unseen.
     wanted = int(np.clip(steps // (4 * world.max_steps), 1, MAX_COPIES))
     batch = world.batch(wanted, task.seed, task.weights)
     copies = len(batch.steps)
     ticks_per_stage = -(-steps // (STAGES * copies))
-    explorer = _Explorer(q, settings)
+    explorer = Explorer(
+        lambda states: q.take(states, 0), settings.exploration, settings.temperature
+    )
     ticks = rollout(batch, explorer, world.n_actions, task.seed)
     deterministic = world.model is not None and (np.diff(world.model.transitions.indptr) <= 1).all()
 

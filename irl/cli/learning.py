@@ -1,5 +1,6 @@
-"""irl fit, irl train and irl eval."""
+"""irl fit, irl edit, irl train and irl eval."""
 
+import logging
 from typing import Annotated, Any
 
 import typer
@@ -8,13 +9,19 @@ import irl
 from irl.cli import options, output
 
 commands = typer.Typer()
+_tell = logging.getLogger("irl").info
 
 
 @commands.command()
 def fit(
     recording: Annotated[str, typer.Argument(help="A recording's folder, or a shipped name.")],
     out: options.Output,
-    method: Annotated[str, typer.Option(help="The IRL method.")] = "mlirl",
+    method: Annotated[
+        str | None,
+        typer.Option(
+            help="mlirl (default with a table), projection (without), maxent, max-margin."
+        ),
+    ] = None,
     settings: options.With = None,
     world: options.OtherWorld = None,
     changes: options.Set = None,
@@ -32,7 +39,40 @@ def fit(
         "seed": seed,
         "discount": discount,
     } | options.values(settings)
-    irl.fit(source, place, **chosen).save(out, force=force)
+    irl.fit(source, place, on_round=_tell, **chosen).save(out, force=force)
+    output.report_file(out, as_json)
+
+
+@commands.command()
+def edit(
+    source: Annotated[str, typer.Argument(help="A fit, by any method.")],
+    out: options.Output,
+    edits: Annotated[
+        list[str] | None, typer.Argument(help='Such as "crash=0", "yellow>=0.5" or "crash*0.5".')
+    ] = None,
+    blend: Annotated[
+        str | None, typer.Option(help="A second fit or recording to start partly from.")
+    ] = None,
+    share: Annotated[float | None, typer.Option(help="Of the blend; by default 0.5.")] = None,
+    settings: options.With = None,
+    world: options.OtherWorld = None,
+    changes: options.Set = None,
+    seed: options.Seed = 0,
+    force: options.Force = False,
+    as_json: options.Json = False,
+) -> None:
+    """Change what a fit does, and keep the rest of its behaviour."""
+    options.check_output(out, force)
+    if share is not None and blend is None:
+        raise ValueError("--share is the share of a second demonstrator; name one with --blend")
+    original = options.load_policy(source)
+    chosen: dict[str, Any] = {
+        "world": options.world_for(original, world, changes),
+        "blend": blend and irl.load(blend),
+        "share": 0.5 if share is None else share,
+        "seed": seed,
+    } | options.values(settings)
+    irl.edit(original, *edits or (), on_round=_tell, **chosen).save(out, force=force)
     output.report_file(out, as_json)
 
 
@@ -42,7 +82,9 @@ def train(
         str, typer.Argument(help="A fit to train on, or a world for its own reward.")
     ],
     out: options.Output,
-    agent: Annotated[str, typer.Option(help="The learner.")] = "q-learning",
+    agent: Annotated[
+        str | None, typer.Option(help="q-learning (the default for numbered states) or dqn.")
+    ] = None,
     settings: options.With = None,
     world: options.OtherWorld = None,
     changes: options.Set = None,
@@ -65,6 +107,7 @@ def train(
     chosen: dict[str, Any] = {"agent": agent, "seed": seed, "discount": discount} | options.values(
         settings
     )
+    chosen.setdefault("checkpoint", f"{out}.checkpoint")
     with output.progress("Training") as advance:
         trained = irl.train(place, reward, on_progress=advance, **chosen)
     trained.save(out, force=force)

@@ -24,7 +24,7 @@ def plot(
     path: Stored,
     out: options.Output,
     show: Annotated[
-        str, typer.Option(help="Some of reward,true,value,visits,weights,history; all by default.")
+        str, typer.Option(help="Some of the panels, such as reward,weights; all by default.")
     ] = "",
     world: options.OtherWorld = None,
     changes: options.Set = None,

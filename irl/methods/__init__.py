@@ -2,11 +2,14 @@
 
 import importlib
 import warnings
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
+from irl.counting import demonstrated
 from irl.evaluation import world_of
+from irl.expectations import Expectations
 from irl.methods.problem import Problem
 from irl.results import Fit
 from irl.rewards import Reward
@@ -16,7 +19,12 @@ from irl_demos.recording import Recording
 from irl_envs import checks
 from irl_envs.world import WorldLike
 
-METHODS = {"mlirl": "irl.methods.mlirl"}
+METHODS = {
+    "mlirl": "irl.methods.mlirl",
+    "maxent": "irl.methods.maxent",
+    "projection": "irl.methods.projection",
+    "max-margin": "irl.methods.max_margin",
+}
 
 
 class ConvergenceWarning(UserWarning):
@@ -27,35 +35,47 @@ def fit(
     recording: Recording,
     world: WorldLike | None = None,
     *,
-    method: str = "mlirl",
+    method: str | None = None,
     seed: int = 0,
     discount: float | None = None,
     episode_weights: Any = None,
+    on_round: Callable[[str], None] = lambda _: None,
     **settings: Any,
 ) -> Fit:
     """Recover the reward behind a recording.
 
     Args:
         world: a TabularMDP or a Gymnasium env; by default the recording's own.
+        method: by default "mlirl" where the world has a table, and else "projection".
         seed: for methods that draw random numbers.
         discount: by default the world's.
         episode_weights: how much each episode counts; 2 is the same as recording it twice.
+        on_round: called with a line about each round in which an agent was trained.
         settings: the fields of the method's `Settings`.
     """
-    module = importlib.import_module(METHODS[checks.one_of("method", method, METHODS)])
-    chosen = settings_from(module.Settings, settings)
     if not isinstance(recording, Recording):
         raise ValueError(f"fitting needs a recording, not {type(recording).__name__.lower()}")
     if not recording.episodes:
         raise ValueError("the recording has no episodes to learn from")
     world = world_of(recording, world)
+    if method is None:
+        method = "projection" if world.model is None else "mlirl"
+    module = importlib.import_module(METHODS[checks.one_of("method", method, METHODS)])
+    chosen = settings_from(module.Settings, settings)
+    if not world.feature_names:
+        raise ValueError(
+            f"a reward needs a transition table or named features, and {world.name} has neither"
+        )
     check_world(recording, world)
     counts = np.ones(len(recording)) if episode_weights is None else episode_weights
     counts = checks.finite("episode_weights", counts, (len(recording),))
     if counts.min() < 0 or counts.max() == 0:
         raise ValueError("episode_weights must not be negative, and at least one must be above 0")
     discount = world.discount if discount is None else checks.number("discount", discount, 0, 1)
-    problem = Problem(recording, world, counts, discount, checks.whole("seed", seed, 0))
+    seed = checks.whole("seed", seed, 0)
+    counting, expert, paths = demonstrated(recording, world, counts, discount)
+    expectations = Expectations(world.feature_names, counting, expert.mean, expert.error)
+    problem = Problem(recording, world, counts, discount, seed, expectations, on_round)
     found = module.recover(problem, chosen)
     if not found.converged:
         warnings.warn(f"{method} did not converge: {found.message}", ConvergenceWarning, 2)
@@ -69,5 +89,6 @@ def fit(
         method=method,
         converged=found.converged,
         message=found.message,
-        demonstrations=tuple(episode.observations for episode in recording),
+        demonstrations=paths,
+        expectations=found.expectations or expectations,
     )

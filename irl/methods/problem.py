@@ -1,7 +1,9 @@
 """What every method is given, and what it gives back."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
+from irl.expectations import Expectations
 from irl.policies import StorablePolicy
 from irl_demos.recording import Recording
 from irl_envs.arrays import Floats
@@ -14,6 +16,8 @@ class Problem(NamedTuple):
     episode_weights: Floats
     discount: float
     seed: int
+    expectations: Expectations  # the demonstrator's
+    on_round: Callable[[str], None]  # takes a line about each round of a slow method
 
 
 class Solution(NamedTuple):
@@ -22,3 +26,4 @@ class Solution(NamedTuple):
     history: dict[str, Floats]
     converged: bool
     message: str
+    expectations: Expectations | None = None  # with what the policy reaches, where known

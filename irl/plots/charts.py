@@ -1,12 +1,13 @@
-"""Weight bars and curves."""
+"""Bars of weights and of feature expectations, and curves."""
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import EngFormatter, MaxNLocator
 
+from irl.expectations import Expectations
 from irl.plots import style
 from irl.rewards import Reward
-from irl_envs.arrays import Floats
+from irl_envs.arrays import Floats, Ints
 
 MOST_BARS = 16
 
@@ -26,21 +27,44 @@ def weight_bars(reward: Reward, truth: Floats | None = None, *, ax: Axes | None 
         factor = float(f"{sizes[0] / sizes[1]:.1g}") if all(sizes) else 1
         alike = 1 / 4 < factor < 4
         series |= {"true": truth} if alike else {f"true × {factor:g}": factor * truth}
-    thickness, places = 0.8 / len(series), np.arange(len(shown))
-    for index, (label, weights) in enumerate(series.items()):
-        offset = (index - (len(series) - 1) / 2) * thickness
-        ax.barh(places + offset, weights[shown], thickness, label=label, color=style.SERIES[index])
-    ax.set_yticks(places, [reward.names[index] for index in shown], parse_math=False)
-    ax.axvline(0, color=style.INK, linewidth=0.8)
+    _bars(ax, series, reward.names, shown)
     extreme = 1.08 * np.abs(ax.get_xlim()).max()
-    ax.set(xlim=(-extreme, extreme), ylim=(len(shown) - 0.5, -0.5), xlabel="weight")
+    ax.set(xlim=(-extreme, extreme), xlabel="weight")
     if truth is not None:
         ax.legend(frameon=False, fontsize=9)
     return ax
 
 
+def expectation_bars(expectations: Expectations, *, ax: Axes | None = None) -> Axes:
+    """Expert, target and reached; of many features, the edited and the furthest off."""
+    expert, names = expectations.expert, expectations.names
+    series = {"expert": expert}
+    if expectations.reached is not None:
+        series["reached"] = expectations.reached
+    if expectations.edits:
+        series["target"] = expectations.target
+    interest = np.ptp([*series.values()], axis=0) + 1e-3 * np.abs(expert)
+    interest[[names.index(edit.feature) for edit in expectations.edits]] = np.inf
+    shown = np.sort(np.argsort(-interest)[:MOST_BARS])
+    ax = style.axes(ax, "Feature expectations")
+    _bars(ax, series, names, shown)
+    ax.set_xlabel(expectations.counting.unit)
+    ax.legend(frameon=False, fontsize=9)
+    return ax
+
+
+def _bars(ax: Axes, series: dict[str, Floats], names: tuple[str, ...], shown: Ints) -> None:
+    thickness, places = 0.8 / len(series), np.arange(len(shown))
+    for index, (label, values) in enumerate(series.items()):
+        offset = (index - (len(series) - 1) / 2) * thickness
+        ax.barh(places + offset, values[shown], thickness, label=label, color=style.SERIES[index])
+    ax.set_yticks(places, [names[index] for index in shown], parse_math=False)
+    ax.set_ylim(len(shown) - 0.5, -0.5)
+    ax.axvline(0, color=style.INK, linewidth=0.8)
+
+
 def curves(history: dict[str, Floats], title: str, *, ax: Axes | None = None) -> Axes:
-    """The history's second curve over its first, and its gradient if it has one."""
+    """The history's second curve over its first, with its gradient or error if it has one."""
     ax = style.axes(ax, title)
     (x_label, x), (label, y), *_ = history.items()
     known = np.isfinite(y)
@@ -49,6 +73,10 @@ def curves(history: dict[str, Floats], title: str, *, ax: Axes | None = None) ->
     ax.set_ylabel(label, color=style.SERIES[0])
     ax.xaxis.set_major_locator(MaxNLocator(6, integer=True))
     ax.xaxis.set_major_formatter(EngFormatter(sep=""))
+    if "sampling error" in history:
+        errors = history["sampling error"]
+        ax.fill_between(x, 0, errors, color=style.SERIES[1], alpha=0.3, label="sampling error")
+        ax.legend(frameon=False, fontsize=9)
     if "gradient" in history:
         right = ax.twinx()
         right.semilogy(x, np.maximum(history["gradient"], 1e-16), "--", color=style.SERIES[1])

@@ -12,6 +12,7 @@ SIGNED = ListedColormap(colormaps["RdBu"](np.linspace(0.1, 0.9, 255))).with_extr
     bad=WALL_COLOUR
 )
 COUNTS = colormaps["Purples"].with_extremes(bad=WALL_COLOUR)
+LEVELS = colormaps["GnBu_r"]  # brighter is higher; it has none of the colours of a track's walls
 SERIES = ("#0072b2", "#e69f00", "#009e73", "#cc79a7")  # from Okabe and Ito's palette
 PATH_COLOUR = "#f0e442"
 PANEL_INCHES = (4.6, 3.9)
