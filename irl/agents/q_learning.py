@@ -114,13 +114,14 @@ def _default_steps(task: Task, pairs: int) -> int:
 
 
 def _optimistic_value(task: Task) -> float:
-    """What the best step, repeated for ever, would be worth: untried actions look no worse."""
+    """The best step repeated for ever, and the best ending too: untried actions look better."""
     model = task.world.model
     if model is None or task.discount == 1:
         return 0.0
     rewards = model.row_rewards(task.weights)[model.feature_rows]
     goes_on = ~model.terminal[model.transitions.indices]
-    return float(rewards[goes_on].max(initial=0) / (1 - task.discount))
+    onward, ending = rewards[goes_on].max(initial=0), rewards[~goes_on].max(initial=0)
+    return float(onward / (1 - task.discount) + ending)
 
 
 @kernel

@@ -67,3 +67,9 @@ def test_explorations_draw_from_their_distributions():
         shares = np.bincount(explore(q, draws, 0.4, 2.0), minlength=4) / len(q)
         expected = 0.6 * np.array([0, 0.5, 0.5, 0]) + 0.4 * np.array(odds) / sum(odds)
         assert shares == pytest.approx(expected, abs=0.01)
+
+
+def test_a_reward_that_pays_for_dawdling_does_not_hide_a_better_goal():
+    world = irl.make_world("puddle", map="S" + "." * 30 + "G")
+    agent = irl.train(world, {"ground": 1, "goal": 100})
+    assert irl.evaluate(agent, episodes=1).lengths.tolist() == [31]
