@@ -25,7 +25,9 @@ _MOST_SWEEPS = 64  # of one tangent
 _FORCING = 0.05  # a tangent is swept until it moves by this share of what the backup did
 _AT_REST = 1e-6  # a state that moves by this share of the largest move is left out of the tangent
 _FAST_SWEEP, _FAST_ROUND = 0.85, 0.5  # the slowest falls of the error at which shifting goes on
-_PATIENCE = 6  # rounds without a new least move, after which the tangent is trusted less
+# Rounds without a new least move, after which the tangent is trusted less. A contraction's tangent
+# is seldom to blame.
+_PATIENCE = {HARD: 100, SOFT: 100, BOLTZMANN: 6}
 _NOTHING = np.empty((0, 0))
 
 
@@ -107,7 +109,7 @@ class Sweeper:
                 return new
 
             least, waited = (moved, 0) if moved < least else (least, waited + 1)
-            if waited == _PATIENCE:
+            if waited == _PATIENCE[self.backup]:
                 least, waited, sweeps = moved, 0, sweeps // 2
             if moved > allowed and not blocks.in_place:
                 self._sweep_with(in_place=True)
@@ -177,7 +179,8 @@ class Sweeper:
     ) -> None:
         """Sweep the tangent in place, after a backup that `moved` the values this far."""
         self._linearise(blocks, rewards, self.discount, min(self.discount + 1e-9, 0.99999))
-        low, high = max(_FORCING * moved, enough / 2), 4 * moved
+        low = max(_FORCING * moved, enough / 2)
+        high = 4 * moved if self.backup == BOLTZMANN else np.inf  # only its tangent can diverge
         at_once = sweeps if blocks.count == 1 else 1
         for number in range(0, sweeps, at_once):
             turned = backwards != (number // kernels.TURN_AFTER % 2 == 1)
