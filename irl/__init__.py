@@ -11,10 +11,15 @@ if TYPE_CHECKING:
     from irl.exporting import export
     from irl.loading import load
     from irl.methods import ConvergenceWarning, fit
+    from irl.methods.clustering import Intentions, cluster
+    from irl.methods.trust import Trust, trust
     from irl.planning import Plan, solve
+    from irl.planning.judging import regret, reward_distance
+    from irl.planning.soft import occupancy, soft_policy
     from irl.plots import plot
     from irl.results import Agent, Fit
     from irl.rewards import Reward
+    from irl.teaching import teach
     from irl.watching import watch
     from irl_demos.episode import Episode
     from irl_demos.recording import Recording
@@ -29,21 +34,30 @@ _HOMES = {
     "Episode": "irl_demos.episode",
     "Evaluation": "irl.evaluation",
     "Fit": "irl.results",
+    "Intentions": "irl.methods.clustering",
     "Plan": "irl.planning",
     "Recording": "irl_demos.recording",
     "Reward": "irl.rewards",
     "TabularMDP": "irl_envs.tabular.model",
+    "Trust": "irl.methods.trust",
+    "cluster": "irl.methods.clustering",
     "edit": "irl.editing",
     "evaluate": "irl.evaluation",
     "export": "irl.exporting",
     "fit": "irl.methods",
     "load": "irl.loading",
     "make_world": "irl_envs.making",
+    "occupancy": "irl.planning.soft",
     "plot": "irl.plots",
     "random_map": "irl_envs.puddle",
     "record": "irl.demonstrators",
+    "regret": "irl.planning.judging",
+    "reward_distance": "irl.planning.judging",
+    "soft_policy": "irl.planning.soft",
     "solve": "irl.planning",
+    "teach": "irl.teaching",
     "train": "irl.agents",
+    "trust": "irl.methods.trust",
     "watch": "irl.watching",
 }
 __all__ = [
@@ -52,21 +66,30 @@ __all__ = [
     "Episode",
     "Evaluation",
     "Fit",
+    "Intentions",
     "Plan",
     "Recording",
     "Reward",
     "TabularMDP",
+    "Trust",
+    "cluster",
     "edit",
     "evaluate",
     "export",
     "fit",
     "load",
     "make_world",
+    "occupancy",
     "plot",
     "random_map",
     "record",
+    "regret",
+    "reward_distance",
+    "soft_policy",
     "solve",
+    "teach",
     "train",
+    "trust",
     "watch",
 ]
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -70,6 +70,13 @@ class Result:
         return {}
 
 
+class Choices(NamedTuple):
+    """With the demonstrated states, all that a likelihood was fitted to."""
+
+    actions: Ints  # of all episodes, end to end
+    episode_weights: Floats
+
+
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Fit(Result):
     """A recovered reward, and a policy: the best for it, or a mixture that matches the play."""
@@ -80,6 +87,7 @@ class Fit(Result):
     message: str  # why the method stopped
     demonstrations: tuple[Array, ...]  # each episode's states or positions, for pictures
     expectations: Expectations
+    choices: Choices | None = None
 
     def __repr__(self) -> str:
         return f"Fit(method={self.method!r}, converged={self.converged}, reward={self.reward})"
@@ -91,7 +99,9 @@ class Fit(Result):
             "message": self.message,
         }
         info["expectations"], arrays = self.expectations.to_saved()
-        return info, store.prefixed("expectations", arrays) | {
+        arrays = store.prefixed("expectations", arrays)
+        arrays |= store.prefixed("choices", self.choices._asdict() if self.choices else {})
+        return info, arrays | {
             "demonstrations": np.concatenate(self.demonstrations or [np.zeros(0)]),
             "demonstration_ends": np.cumsum([len(path) for path in self.demonstrations], dtype=int),
         }
@@ -103,6 +113,8 @@ class Fit(Result):
         expectations = Expectations.from_saved(
             info["reward"]["names"], info["expectations"], store.under("expectations", arrays)
         )
+        choices = store.under("choices", arrays)
+        fields["choices"] = Choices(**choices) if choices else None
         return fields | {"demonstrations": tuple(paths), "expectations": expectations}
 
 

@@ -112,6 +112,12 @@ def _world(world: Mapping[str, Any] | None) -> str:
         if isinstance(value, str) and "\n" in value:
             rows = value.splitlines()
             value = f"{len(rows)}×{len(rows[0])}"
+        if (
+            isinstance(value, list)
+            and 0 < len(value) < 4
+            and all(isinstance(one, str) for one in value)
+        ):
+            value = ",".join(value)
         if value is not None and not isinstance(value, list | dict):
             options.append(f"{name}={value}")
     return f"{world['id']} ({', '.join(options)})" if options else str(world["id"])

@@ -2,6 +2,7 @@
 
 import ast
 import contextlib
+import itertools
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -24,6 +25,11 @@ Set = Annotated[
 With = Annotated[
     list[str] | None,
     typer.Option("--with", metavar="KEY=VALUE", help="A setting of the method or agent."),
+]
+LikelihoodMethod = Annotated[str, typer.Option(help="mlirl or maxent.")]
+Keys = Annotated[
+    list[str] | None,
+    typer.Option(metavar="CONTROL=INPUTS", help="Remap, such as up=i or redo=r,button2."),
 ]
 OtherWorld = Annotated[
     str | None, typer.Option("--world", metavar="WORLD", help="In place of the stored world.")
@@ -109,3 +115,9 @@ def check_output(path: Path, force: bool) -> None:
     from irl_demos.store import refuse_to_overwrite
 
     refuse_to_overwrite(path, force)
+
+
+def unused(path: Path) -> Path:
+    """`path`, or if that is taken, the first free one of path-2, path-3 and so on."""
+    numbered = (Path(f"{path}-{number}") for number in itertools.count(2))
+    return next(one for one in itertools.chain([path], numbered) if not one.exists())

@@ -1,6 +1,5 @@
 """irl quickstart: the whole loop on a shipped recording, told in plain words."""
 
-import itertools
 from pathlib import Path
 from statistics import fmean
 from typing import Annotated
@@ -24,7 +23,7 @@ def quickstart(
     as_json: options.Json = False,
 ) -> None:
     """Run the whole loop on a shipped recording."""
-    folder = out or _unused_folder()
+    folder = out or options.unused(Path("runs", "quickstart"))
     files = {"fit": folder / "fit", "agent": folder / "agent", "heatmap": folder / "heatmap.png"}
     for file in files.values():
         options.check_output(file, force)
@@ -66,8 +65,3 @@ def quickstart(
         "demonstrated_return": demonstrated,
     }
     output.report(result | {name: str(file) for name, file in files.items()}, lines, as_json)
-
-
-def _unused_folder() -> Path:
-    names = itertools.chain(["quickstart"], (f"quickstart-{n}" for n in itertools.count(2)))
-    return next(path for name in names if not (path := Path("runs", name)).exists())

@@ -24,10 +24,7 @@ def record(
     episodes: Annotated[int, typer.Option(help="How many to add.")] = 10,
     seed: options.Seed = 0,
     changes: options.Set = None,
-    key: Annotated[
-        list[str] | None,
-        typer.Option(metavar="CONTROL=INPUTS", help="Remap, such as up=i or redo=r,button2."),
-    ] = None,
+    key: options.Keys = None,
     turn_based: Annotated[
         bool, typer.Option("--turn-based", help="Play a real-time world step by step.")
     ] = False,

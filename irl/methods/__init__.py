@@ -2,7 +2,7 @@
 
 import importlib
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
@@ -11,13 +11,13 @@ from irl.counting import demonstrated
 from irl.evaluation import world_of
 from irl.expectations import Expectations
 from irl.methods.problem import Problem
-from irl.results import Fit
+from irl.results import Choices, Fit
 from irl.rewards import Reward
 from irl.settings import as_json, settings_from
 from irl_demos.matching import check_world
 from irl_demos.recording import Recording
 from irl_envs import checks
-from irl_envs.world import WorldLike
+from irl_envs.world import World, WorldLike
 
 METHODS = {
     "mlirl": "irl.methods.mlirl",
@@ -25,6 +25,7 @@ METHODS = {
     "projection": "irl.methods.projection",
     "max-margin": "irl.methods.max_margin",
 }
+LIKELIHOOD_METHODS = ("mlirl", "maxent")
 
 
 class ConvergenceWarning(UserWarning):
@@ -50,14 +51,10 @@ def fit(
         seed: for methods that draw random numbers.
         discount: by default the world's.
         episode_weights: how much each episode counts; 2 is the same as recording it twice.
-        on_round: called with a line about each round in which an agent was trained.
+        on_round: called now and then with a line about the progress of a long fit.
         settings: the fields of the method's `Settings`.
     """
-    if not isinstance(recording, Recording):
-        raise ValueError(f"fitting needs a recording, not {type(recording).__name__.lower()}")
-    if not recording.episodes:
-        raise ValueError("the recording has no episodes to learn from")
-    world = world_of(recording, world)
+    world = world_to_fit(recording, world)
     if method is None:
         method = "projection" if world.model is None else "mlirl"
     module = importlib.import_module(METHODS[checks.one_of("method", method, METHODS)])
@@ -66,7 +63,6 @@ def fit(
         raise ValueError(
             f"a reward needs a transition table or named features, and {world.name} has neither"
         )
-    check_world(recording, world)
     counts = np.ones(len(recording)) if episode_weights is None else episode_weights
     counts = checks.finite("episode_weights", counts, (len(recording),))
     if counts.min() < 0 or counts.max() == 0:
@@ -91,4 +87,23 @@ def fit(
         message=found.message,
         demonstrations=paths,
         expectations=found.expectations or expectations,
+        choices=Choices(np.concatenate([episode.actions for episode in recording]), counts)
+        if method in LIKELIHOOD_METHODS
+        else None,
     )
+
+
+def world_to_fit(recording: Recording, world: WorldLike | None) -> World:
+    if not isinstance(recording, Recording):
+        raise ValueError(f"fitting needs a recording, not {type(recording).__name__.lower()}")
+    if not recording.episodes:
+        raise ValueError("the recording has no episodes to learn from")
+    world = world_of(recording, world)
+    check_world(recording, world)
+    return world
+
+
+def likelihood_settings(method: str, settings: Mapping[str, Any]) -> Any:
+    """The checked `Settings` of a method that has a likelihood."""
+    module = METHODS[checks.one_of("likelihood method", method, LIKELIHOOD_METHODS)]
+    return settings_from(importlib.import_module(module).Settings, settings)

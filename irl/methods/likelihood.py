@@ -3,6 +3,7 @@
 With episode weights w_i,    L(θ) = Σ_i w_i Σ_(s, a) in episode i  log π_θ(a | s).
 """
 
+import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import ClassVar
@@ -23,6 +24,7 @@ from irl_envs.tabular.model import TabularMDP
 
 VALUE_TOLERANCE, GRADIENT_TOLERANCE = 1e-10, 1e-8
 _FEW = 5  # meetings with a feature, below which their number says little
+REPORT_SECONDS = 2.0
 MAX_ROUNDS = 1000  # values that settle at all take tens
 
 
@@ -184,23 +186,29 @@ def _surprise(counts: Floats, log_policy: Floats) -> Floats:
     return np.asarray(counts - (counts @ np.ones((counts.shape[1], 1))) * np.exp(log_policy))
 
 
-def folds(episode_weights: Floats, count: int, rng: np.random.Generator) -> list[Bools]:
-    """Masks (episodes,) that split the episodes that count into at most `count` even parts."""
-    counted = rng.permutation(np.flatnonzero(episode_weights))
-    parts = np.array_split(counted, min(count, len(counted)))
-    return [np.isin(np.arange(len(episode_weights)), part) for part in parts]
-
-
-def likelihood_of(problem: Problem, settings: LikelihoodSettings) -> Likelihood:
-    model = problem.world.require_model("a likelihood method").discounted(problem.discount)
-    return Likelihood(problem.recording, model, settings)
-
-
-def solution_at(optimum: Optimum, likelihood: Likelihood) -> Solution:
-    policy = plan(likelihood.model, optimum.weights, likelihood.horizon).policy
-    return Solution(optimum.weights, policy, optimum.history, optimum.converged, optimum.message)
+def folds(counted: Bools, count: int, rng: np.random.Generator) -> list[Bools]:
+    """Masks (episodes,) that split the `counted` episodes into at most `count` even parts."""
+    order = rng.permutation(np.flatnonzero(counted))
+    parts = np.array_split(order, min(count, len(order)))
+    return [np.isin(np.arange(len(counted)), part) for part in parts]
 
 
 def recover(problem: Problem, settings: LikelihoodSettings) -> Solution:
-    likelihood = likelihood_of(problem, settings)
-    return solution_at(likelihood.maximum(problem.episode_weights), likelihood)
+    model = problem.world.require_model("a likelihood method").discounted(problem.discount)
+    likelihood = Likelihood(problem.recording, model, settings)
+    optimum = likelihood.maximum(problem.episode_weights, on_progress=_seldom(problem.on_round))
+    policy = plan(model, optimum.weights, likelihood.horizon).policy
+    return Solution(optimum.weights, policy, optimum.history, optimum.converged, optimum.message)
+
+
+def _seldom(report: Callable[[str], None]) -> Callable[[str], None]:
+    """Passes on a line every few seconds, so that quick fits say nothing."""
+    last = time.monotonic()
+
+    def sometimes(line: str) -> None:
+        nonlocal last
+        if time.monotonic() - last >= REPORT_SECONDS:
+            last = time.monotonic()
+            report(line)
+
+    return sometimes

@@ -110,6 +110,7 @@ def _map_panels(source: Recording | Fit | Agent, world: World) -> Panels:
         maps.heatmap(grid, maps.reward_cells(world, weights), title, "reward", ax=ax)
         maps.draw_policy(ax, world, actions)
         if paths:
+            maps.draw_doubt(ax, world, paths)
             maps.draw_paths(ax, grid, paths)
 
     def value(ax: Axes) -> None:
@@ -176,4 +177,8 @@ def _key(world: World, figure: Figure) -> str:
     parts += ["grey: wall"] * bool((grid.cells == WALL).any() and not grid.note)
     parts += ["arrows: policy"] * ("policy" in drawn)
     parts += ["yellow: demonstrations"] * ("paths" in drawn)
-    return "    ".join(parts + [f"shown: {grid.note}"] * bool(grid.note))
+    parts += ["hatched: little evidence"] * ("doubt" in drawn)
+    parts += [f"shown: {grid.note}"] * bool(grid.note)
+    per_line = 3 * round(figure.get_figwidth() / style.PANEL_INCHES[0])
+    lines = (parts[first : first + per_line] for first in range(0, len(parts), per_line))
+    return "\n".join(map("    ".join, lines))

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from matplotlib import patheffects
 from matplotlib.axes import Axes
-from matplotlib.collections import LineCollection
+from matplotlib.collections import LineCollection, PolyCollection
 from matplotlib.ticker import MaxNLocator
 
 from irl.plots import style
@@ -112,6 +112,21 @@ def draw_paths(ax: Axes, grid: Grid, paths: Sequence[Array]) -> None:
     )
     lines.set_capstyle("round")
     ax.add_collection(lines, autolim=False)
+
+
+def draw_doubt(ax: Axes, world: World, paths: Sequence[Array]) -> None:
+    """Hatch the cells whose features no action from a demonstrated state could have met."""
+    grid, model = grid_of(world), world.require_model("a heatmap")
+    tried = np.zeros((model.n_states, model.n_actions))
+    tried[np.concatenate([path[:-1] for path in paths]).astype(np.int64)] = 1
+    unmet = reward_cells(world, 1.0 * (model.feature_totals(tried) == 0)) != 0
+    # One strip for each run of cells in a row keeps this quick on large maps.
+    changes = np.diff(np.pad(unmet & (grid.cells != WALL), ((0, 0), (1, 1))), axis=1)
+    rows, cols = (index.reshape(-1, 2) - 0.5 for index in changes.nonzero())
+    if len(rows):
+        corners = np.stack([cols[:, [0, 1, 1, 0]], rows[:, :1] + [0, 0, 1, 1]], axis=-1)
+        style_of = {"facecolor": "none", "edgecolor": "white", "linewidth": 0, "hatch": "///"}
+        ax.add_collection(PolyCollection(corners, gid="doubt", **style_of), autolim=False)  # type: ignore[arg-type]
 
 
 def _draw_marks(ax: Axes, grid: Grid) -> None:
