@@ -1,0 +1,142 @@
+"""The figures in docs/trust.md, docs/intentions.md and docs/teaching.md.
+
+python scripts/tabular_experiments.py [coverage] [intentions] [teaching] [refit]
+"""
+
+import sys
+import time
+import warnings
+
+import numpy as np
+from scipy.special import comb
+from scipy.stats import binomtest, bootstrap
+
+import irl
+from irl.evaluation import Estimate
+from irl.methods.suggestions import suggest_start
+from irl.planning import kernels, settled_values
+from irl.planning.judging import policy_values
+from irl.planning.sweeps import Sweeper
+from irl.policies import SampledPolicy
+
+FIRST_SEED = 10_000  # defaults were chosen on lower seeds
+MOST_EPISODES = 60
+
+
+def modelled_player(model: irl.TabularMDP, weights: np.ndarray, method: str) -> SampledPolicy:
+    """One who plays just as the method assumes."""
+    sweeper = Sweeper.of(model, {"mlirl": kernels.BOLTZMANN, "maxent": kernels.SOFT}[method])
+    rewards = model.action_rewards(weights)
+    sweeper.step(rewards, settled_values(sweeper, rewards), logs := np.zeros_like(rewards))
+    return SampledPolicy(np.exp(logs))
+
+
+def coverage() -> None:
+    """Of two identifiable quantities on a map: the costs of a step and of a puddle."""
+    world, truth = irl.make_world(irl.load("puddle-meadow").world), np.array([-1.5, -4.0, 5.0])
+    combinations = [{"ground": 1, "goal": -0.05}, {"puddle": 1, "ground": -1}]
+    for method in ("mlirl", "maxent"):
+        player, covered = modelled_player(world.model, truth, method), []
+        for seed in range(FIRST_SEED, FIRST_SEED + 200):
+            found = irl.trust(
+                irl.fit(irl.record(world, player, episodes=20, seed=seed), method=method)
+            )
+            for combination in combinations:
+                low, high = found.interval(combination)
+                true = sum(
+                    share * truth[world.feature_names.index(n)] for n, share in combination.items()
+                )
+                covered.append(low <= true <= high)
+        for combination, count in zip(
+            combinations, np.reshape(covered, (200, 2)).sum(0), strict=True
+        ):
+            low, high = binomtest(count, 200).proportion_ci()
+            print(
+                f"{method}, {combination}: {count / 200:.1%} ({low:.1%} to {high:.1%})", flush=True
+            )
+
+
+def adjusted_rand(first: np.ndarray, second: np.ndarray) -> float:
+    table = np.zeros((first.max() + 1, second.max() + 1))
+    np.add.at(table, (first, second), 1)
+    both, rows, cols = (comb(counts, 2).sum() for counts in (table, table.sum(1), table.sum(0)))
+    chance = rows * cols / comb(len(first), 2)
+    return (both - chance) / ((rows + cols) / 2 - chance)
+
+
+def intentions() -> None:
+    """Noisy players who keep dry, who wade to the goal, and who stay to splash."""
+    styles = [{}, {"puddle": -1, "ground": -2, "goal": 30}, {"puddle": 1, "goal": -10}]
+    text, scores = "S..~..~.\n.~.~~...\n.~....~.\n...~.~~.\nS~.~...G", []
+    for seed in range(FIRST_SEED, FIRST_SEED + 20):
+        episodes = []
+        for index, rewards in enumerate(styles):
+            world = irl.make_world("puddle", map=text, rewards=rewards, slip=0.05, max_steps=30)
+            episodes += irl.record(world, "boltzmann", beta=4, episodes=20, seed=3 * seed + index)
+        recording, truth = irl.Recording(tuple(episodes)), np.repeat(range(3), 20)
+        given, chosen = (irl.cluster(recording, world, intentions=n, seed=seed) for n in (3, None))
+        scores.append(
+            [adjusted_rand(truth, one.labels) for one in (given, chosen)] + [len(chosen.fits)]
+        )
+    given, chosen, counts = np.transpose(scores)
+    print(f"adjusted Rand index, given 3: {Estimate.of(given)}, least {given.min():.3f}")
+    print(f"choosing the number: {Estimate.of(chosen)}; 3 chosen {(counts == 3).sum()} times of 20")
+
+
+def episodes_needed(features: str, seed: int, suggest: bool) -> int:
+    """Until the policy loses at most 5% of the mean optimal value, over all cells of the map."""
+    world = irl.make_world(
+        "puddle", map=irl.random_map(8, seed=seed), features=features, max_steps=40
+    )
+    model, best, rng = world.model, irl.solve(world), np.random.default_rng(seed)
+    cells = np.flatnonzero(model.reachable & ~model.terminal)
+    episodes, start = [], None  # the first episode begins at the map's own start
+    while len(episodes) < MOST_EPISODES:
+        world.env.unwrapped.start_state = start
+        episodes += irl.record(world, "optimal", episodes=1, seed=int(rng.integers(2**31)))
+        actions = irl.fit(irl.Recording(tuple(episodes)), world, tolerance=1e-4).policy.actions
+        lost = best.values - policy_values(model, actions, model.action_rewards(None))
+        if lost[cells].mean() <= 0.05 * np.abs(best.values[cells]).mean():
+            break
+        start = suggest_start(model, episodes, actions) if suggest else int(rng.choice(cells))
+    return len(episodes)
+
+
+def teaching(seeds: range = range(FIRST_SEED, FIRST_SEED + 50)) -> None:
+    for features in ("type", "cell"):
+        needed = np.array(
+            [[episodes_needed(features, s, way) for s in seeds] for way in (True, False)]
+        )
+        ratio = bootstrap(
+            needed,
+            lambda a, b: a.mean() / b.mean(),
+            paired=True,
+            method="percentile",
+            random_state=0,
+        )
+        print(
+            f"{features}: suggested {Estimate.of(needed[0])}, random {Estimate.of(needed[1])}, "
+            f"ratio {needed[0].mean() / needed[1].mean():.2f} "
+            f"{np.round(ratio.confidence_interval, 2)}; "
+            f"at the limit: {(needed == MOST_EPISODES).sum(axis=1)}",
+            flush=True,
+        )
+
+
+def refit() -> None:
+    """A fit and a suggestion, after 10 noisy episodes on the classic map."""
+    for features in ("type", "cell"):
+        world, times = irl.make_world("puddle", features=features), []
+        for seed in range(FIRST_SEED, FIRST_SEED + 51):
+            recording = irl.record(world, "boltzmann", beta=5, seed=seed)
+            began = time.perf_counter()
+            suggest_start(world.model, recording.episodes, irl.fit(recording, world).policy.actions)
+            times.append(1000 * (time.perf_counter() - began))
+        print(f"{features}: {Estimate.of(times[1:])} ms, at most {max(times[1:]):.0f}")
+
+
+if __name__ == "__main__":
+    warnings.simplefilter("ignore", irl.ConvergenceWarning)
+    parts = {part.__name__: part for part in (coverage, intentions, teaching, refit)}
+    for name in sys.argv[1:] or parts:
+        parts[name]()
