@@ -14,8 +14,9 @@ from scipy.stats import binomtest, bootstrap
 import irl
 from irl.evaluation import Estimate
 from irl.methods.suggestions import suggest_start
-from irl.planning import kernels, settled_values
+from irl.planning import kernels
 from irl.planning.judging import policy_values
+from irl.planning.soft import settled_log_policy
 from irl.planning.sweeps import Sweeper
 from irl.policies import SampledPolicy
 
@@ -26,9 +27,7 @@ MOST_EPISODES = 60
 def modelled_player(model: irl.TabularMDP, weights: np.ndarray, method: str) -> SampledPolicy:
     """One who plays just as the method assumes."""
     sweeper = Sweeper.of(model, {"mlirl": kernels.BOLTZMANN, "maxent": kernels.SOFT}[method])
-    rewards = model.action_rewards(weights)
-    sweeper.step(rewards, settled_values(sweeper, rewards), logs := np.zeros_like(rewards))
-    return SampledPolicy(np.exp(logs))
+    return SampledPolicy(np.exp(settled_log_policy(sweeper, model.action_rewards(weights))))
 
 
 def coverage() -> None:

@@ -43,6 +43,13 @@ def log_policies(sweeper: Sweeper, rewards: Floats, horizon: int, room: Floats) 
     return span(horizon, np.zeros(len(rewards)))
 
 
+def settled_log_policy(sweeper: Sweeper, rewards: Floats) -> Floats:
+    """(S, A) log π, with no horizon."""
+    logs = np.zeros_like(rewards)
+    sweeper.step(rewards, settled_values(sweeper, rewards), logs)
+    return logs
+
+
 def soft_policy(
     world: WorldLike, reward: RewardLike | None = None, horizon: int | None = None
 ) -> Floats:
@@ -50,8 +57,7 @@ def soft_policy(
     model, weights, horizon = planning_problem(world, reward, None, horizon)
     sweeper, rewards = Sweeper.of(model, kernels.SOFT), model.action_rewards(weights)
     if horizon is None:
-        logs = np.zeros_like(rewards)
-        sweeper.step(rewards, settled_values(sweeper, rewards), logs)
+        logs = settled_log_policy(sweeper, rewards)
     else:
         [logs] = log_policies(sweeper, rewards, horizon, np.zeros((horizon, *rewards.shape)))
     return np.exp(logs) * ~model.terminal[:, None]
@@ -64,8 +70,7 @@ def occupancy(
     model, weights, horizon = planning_problem(world, reward, None, horizon)
     sweeper, rewards = Sweeper.of(model, kernels.SOFT), model.action_rewards(weights)
     if horizon is None:
-        logs = np.zeros_like(rewards)
-        sweeper.step(rewards, settled_values(sweeper, rewards), logs)
+        logs = settled_log_policy(sweeper, rewards)
         visits = sweeper.pull_back(model.start[:, None] * np.exp(logs), 1e-10, 100_000)
         if visits is None:
             raise ValueError(f"at discount {model.discount} the visits do not settle")

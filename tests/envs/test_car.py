@@ -202,7 +202,7 @@ def test_a_track_reads_the_same_however_it_was_saved(tmp_path, saved):
     ("options", "message"),
     [
         ({"track": "YYY\nY..\nYYY"}, "line 2: the car could leave"),
-        ({"track": "YYY\nYxY\nYYY"}, "line 2: 'X' is not a cell"),
+        ({"track": "YYY\nYxY\nYYY"}, "line 2: 'x' is not a cell"),
         ({"track": "YYY\nY.YY\nYYY"}, "line 2: this row has 4"),
         ({"track": "YY\nYY"}, "no open ground"),
         ({"track": "Y" * 101 + "\n"}, "too large"),

@@ -1,8 +1,6 @@
 """Tracks as text: a grid of characters that is stretched over the arena."""
 
 import os
-import re
-import unicodedata
 from dataclasses import dataclass
 from functools import cached_property
 from importlib import resources
@@ -10,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from irl_envs import checks
+from irl_envs import checks, layouts
 from irl_envs.arrays import Array, Floats
 
 WIDTH, HEIGHT = 1000, 700  # x runs to the right and y down, as on a screen
@@ -95,36 +93,22 @@ def read_track(source: str | os.PathLike[str]) -> Track:
         raise ValueError(
             f"the track {str(source)[:60]!r} is neither a file nor one of {checks.listing(SHIPPED)}"
         )
-    try:
-        with path.open(encoding="utf-8-sig") as file:
-            return _parse(file.read(_MAX_CHARACTERS + 1), str(path))
-    except UnicodeDecodeError:
-        raise ValueError(f"{path} is not UTF-8 text; save it as UTF-8") from None
+    return _parse(layouts.read_text(path, _MAX_CHARACTERS), str(path))
 
 
 def _parse(text: str, name: str) -> Track:
     too_large = f"{name} is too large; the limit is {MAX_ROWS} rows of {MAX_COLUMNS} cells"
     if len(text) > _MAX_CHARACTERS:
         raise ValueError(too_large)
-    rows: dict[int, str] = {}
-    # NFKC undoes what editors do to typed text: "…" for three dots, and unbreakable spaces.
-    for number, line in enumerate(unicodedata.normalize("NFKC", text).splitlines(), 1):
-        words = line.upper().split()
-        if row := "".join(words) if all(len(word) == 1 for word in words) else " ".join(words):
-            rows[number] = row
+    rows = layouts.grid_rows(text, name, _CELLS + _START, _LEGEND)
     if not rows:
         raise ValueError(f"{name} is empty; {_LEGEND}")
     first, last = min(rows), max(rows)
     for number, row in rows.items():
-        place = f"{name}, line {number}"
-        if stray := re.search(f"[^{_CELLS}{_START}]", row):
-            raise ValueError(f"{place}: {stray[0]!r} is not a cell; {_LEGEND}")
-        if len(row) != len(rows[first]):
-            raise ValueError(
-                f"{place}: this row has {len(row)} cells, but the first has {len(rows[first])}"
-            )
         if set(row if number in (first, last) else row[0] + row[-1]) & {".", _START}:
-            raise ValueError(f"{place}: the car could leave here; the edge must be wall all round")
+            raise ValueError(
+                f"{name}, line {number}: the car could leave here; the edge must be wall all round"
+            )
     if len(rows) > MAX_ROWS or len(rows[first]) > MAX_COLUMNS:
         raise ValueError(too_large)
     return Track(tuple(rows.values()))

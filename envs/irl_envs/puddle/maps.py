@@ -2,12 +2,11 @@
 
 import os
 import re
-import unicodedata
 from pathlib import Path
 
 import numpy as np
 
-from irl_envs import checks
+from irl_envs import checks, layouts
 from irl_envs.arrays import Array
 from irl_envs.grid import GOAL, GROUND, HAZARD, START, WALL
 
@@ -33,11 +32,7 @@ def read_map(source: str | os.PathLike[str]) -> Array:
         raise ValueError(
             f"the map {str(source)[:60]!r} is neither a file nor a map's text ({_LEGEND})"
         )
-    try:
-        with path.open(encoding="utf-8-sig") as file:
-            return _parse(file.read(_MAX_CHARACTERS + 1), str(path))
-    except UnicodeDecodeError:
-        raise ValueError(f"{path} is not UTF-8 text; save it as UTF-8") from None
+    return _parse(layouts.read_text(path, _MAX_CHARACTERS), str(path))
 
 
 def map_text(cells: Array) -> str:
@@ -87,20 +82,9 @@ def random_map(
 def _parse(text: str, name: str) -> Array:
     if len(text) > _MAX_CHARACTERS:
         raise ValueError(f"{name} is too large; the limit is {MAX_CELLS:,} cells")
-    rows: list[str] = []
-    # NFKC undoes what editors do to typed text: "…" for three dots, and unbreakable spaces.
-    for number, line in enumerate(unicodedata.normalize("NFKC", text).splitlines(), 1):
-        words = line.split()
-        row = "".join(words) if all(len(word) == 1 for word in words) else line.strip()
-        if stray := re.search(r"[^.~#SGsg]", row):
-            raise ValueError(f"{name}, line {number}: {stray[0]!r} is not a cell; {_LEGEND}")
-        if rows and row and len(row) != len(rows[0]):
-            raise ValueError(
-                f"{name}, line {number}: this row has {len(row)} cells, "
-                f"but the first has {len(rows[0])}"
-            )
-        if row:
-            rows.append(row.upper())
+    rows = list(
+        layouts.grid_rows(text, name, GROUND + HAZARD + WALL + START + GOAL, _LEGEND).values()
+    )
     if not any(START in row for row in rows):
         raise ValueError(f"{name} has no start; mark at least one cell with S")
     _check_size(len(rows) * len(rows[0]), name)
