@@ -47,7 +47,7 @@ _HARMLESS_WRAPPERS = frozenset(
 
 class Scorer(Protocol):
     def note(self, episodes: Ints, ended: Bools) -> None:
-        """These copies have just ended these episodes, and are not yet reset."""
+        """Called after each step. The `ended` copies are not yet reset."""
 
     def measures(self) -> dict[str, Array]:
         """One value per episode noted, in the order of their numbers."""

@@ -57,7 +57,7 @@ def play(monkeypatch, tmp_path):
                 pygame.event.post(pygame.event.Event(pygame.QUIT))
 
         monkeypatch.setattr(Window, "wait", wait)
-        world = kind(text, render_mode="rgb_array")
+        world = kind if isinstance(kind, str) else kind(text, render_mode="rgb_array")
         played = irl.record(world, "human", path=tmp_path / "rec", **options)
         saved = irl.load(tmp_path / "rec")
         assert len(saved) == len(played)
@@ -258,3 +258,26 @@ def test_triggers_drift_and_replugging_cause_no_action(play):
         yield pad.unplug()
 
     assert play(script) == [([UP, DOWN], "quit")]
+
+
+def test_a_gamepad_steers_the_car(play):
+    def script():
+        yield (pad := Gamepad())
+        yield pad.axis(0, -1)
+        yield
+        yield pad.axis(0, 0)
+        yield pad.hat(2)
+        yield pad.unplug()
+
+    assert play(script, kind="car") == [([0, 0, 2, 1], "quit")]  # left, left, straight, right
+
+
+def test_a_gamepad_plays_bomberman_and_the_bomb_comes_first(play):
+    def script():
+        yield (pad := Gamepad())
+        yield pad.hat(1)
+        yield pad.button(0, 1)
+        yield (pad.button(0, 0), pad.hat(0))
+        yield pad.unplug()
+
+    assert play(script, kind="bomberman") == [([UP, 5, 4], "quit")]  # then bomb, wait

@@ -215,3 +215,10 @@ def test_a_track_reads_the_same_however_it_was_saved(tmp_path, saved):
 def test_bad_options_are_named(options, message):
     with pytest.raises(ValueError, match=message):
         irl.make_world("car", **options)
+
+
+def test_evaluation_reports_the_crash_rate():
+    world = irl.make_world("car", max_steps=30)
+    played = irl.evaluate("bumper", world, episodes=1100, reward={"crash": 1})
+    assert played.measures["crash_rate"] == pytest.approx(played.returns / 30)
+    assert played.returns.max() > 0

@@ -1,4 +1,4 @@
-"""Bomberman as a PettingZoo parallel env. Needs the extra: `pip install irlkit[pettingzoo]`."""
+"""Bomberman as a PettingZoo parallel env. Needs the extra `pettingzoo`."""
 
 from collections.abc import Mapping
 from copy import deepcopy

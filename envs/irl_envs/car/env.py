@@ -13,6 +13,7 @@ from irl_envs.adapters import BatchedEnv, BatchedVectorEnv
 from irl_envs.arrays import Floats
 from irl_envs.car.drivers import DRIVERS
 from irl_envs.car.rules import ACTIONS, Cars, feature_names
+from irl_envs.car.scoring import CrashScorer
 from irl_envs.car.track import read_track
 
 if TYPE_CHECKING:
@@ -40,6 +41,7 @@ class ToyCarEnv(BatchedEnv):
     }
     action_names = ACTIONS
     demonstrators = DRIVERS
+    make_scorer = CrashScorer
 
     def __init__(
         self,
