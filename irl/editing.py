@@ -38,6 +38,7 @@ from irl_envs.world import World, WorldLike
 # 0, and insisting on one would throw away all the rest.
 SLACK, MET = 0.002, 0.01
 MET_EXACTLY = 1e-4
+EXACT_PENALTY = 10 / MET_EXACTLY  # no gain in the other features can then pay for an unmet edit
 
 
 def edit(
@@ -85,6 +86,7 @@ def edit(
         for sign in (1.0, -1.0):
             pool.respond(sign * (np.array(start.names) == name))
     goal = replace(goal_for(pool, start), bounds=_bounds(pool, start.names, asked))
+    goal = replace(goal, penalty=EXACT_PENALTY) if pool.exact else goal
     found = search(pool, goal, start, lambda mixture: mixture.pull, on_round)
     solution = conclude(pool, goal, start, found, on_round)
 

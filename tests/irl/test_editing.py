@@ -123,3 +123,10 @@ def test_a_wader_is_edited_to_stay_dry_from_the_command_line(cli):
     cli("plot", "dry", "-o", "dry.png")
     assert "nothing to change" in cli("edit", "fit", "-o", "same", fails=True)
     assert "already exists" in cli("edit", "fit", "puddle=0", "-o", "dry", fails=True)
+
+
+def test_a_possible_edit_holds_even_where_its_last_bit_costs_much():
+    """On slippery ground, only a player who gives up on the goal never meets a puddle."""
+    edited = irl.edit(irl.fit(irl.load("puddle-meadow")), "puddle=0")
+    assert edited.converged
+    assert edited.expectations.reached[1] == pytest.approx(0, abs=1e-4)

@@ -13,7 +13,6 @@ from scipy.special import logsumexp, softmax
 from irl_envs.arrays import Floats
 
 PRECISION = 1e-6  # of a solution, for data of about unit size
-PENALTY = 1e3  # the distance that is given up to move an edited feature across its whole range
 
 
 def solve(cost: Any, constraints: list[Any]) -> None:
@@ -52,6 +51,7 @@ class Goal:
     anchor: Floats  # (K,)
     size: float  # a typical distance, to which the problem is scaled
     bounds: Sequence[Bound] = ()
+    penalty: float = 1e3  # the distance given up to move an edited feature across its whole range
 
     def gaps(self, points: Floats) -> Floats:
         gaps = self.anchor - points
@@ -69,8 +69,8 @@ class Goal:
             )
         )
 
-    def cost(self, point: Floats, penalty: float = PENALTY) -> float:
-        return self.distance(point) / self.size + penalty * self.excess(point)
+    def cost(self, point: Floats, penalty: float | None = None) -> float:
+        return self.distance(point) / self.size + (penalty or self.penalty) * self.excess(point)
 
     def least_cost(self, weights: Floats, best: Floats) -> float:
         """By duality, no mixture costs less than this if `best` is optimal for `weights`."""
@@ -78,7 +78,7 @@ class Goal:
         norms, aim = [self.size * np.linalg.norm(free)], self.anchor.copy()
         for feature, low, high, span in self.bounds:
             aim[feature] = low if weights[feature] > 0 else high
-            norms.append(abs(weights[feature]) * span / PENALTY)
+            norms.append(abs(weights[feature]) * span / self.penalty)
         return float(weights @ (aim - best) / max(norms))
 
     def nearest(self, points: Floats) -> Mixture:
@@ -94,7 +94,7 @@ class Goal:
                 shares @ ((low - points[:, feature]) / span) <= excess[index],
                 shares @ ((points[:, feature] - high) / span) <= excess[index],
             ]
-        solve(cvxpy.norm(left) + PENALTY * cvxpy.sum(excess), constraints)
+        solve(cvxpy.norm(left) + self.penalty * cvxpy.sum(excess), constraints)
         # The multipliers are the cost's slopes, even where a kink leaves it no gradient.
         _, slopes, *prices = (constraint.dual_value for constraint in constraints)
         pull = -(basis @ slopes) / self.size
