@@ -97,7 +97,7 @@ def cluster(
     source = irl.load(recording)
     chosen: dict[str, Any] = {"intentions": intentions, "method": method, "seed": seed}
     place, tell = options.world_for(source, world, changes), logging.getLogger("irl").info
-    found = irl.cluster(source, place, on_round=tell, **(chosen | options.values(settings)))
+    found = irl.cluster(source, place, on_round=tell, **(chosen | options.settings(settings)))
     files = [out / f"intention-{number}" for number in range(len(found.fits))]
     lines = []
     for number, (file, fit) in enumerate(zip(files, found.fits, strict=True)):

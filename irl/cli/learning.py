@@ -38,7 +38,7 @@ def fit(
         "method": method,
         "seed": seed,
         "discount": discount,
-    } | options.values(settings)
+    } | options.settings(settings)
     irl.fit(source, place, on_round=_tell, **chosen).save(out, force=force)
     output.report_file(out, as_json)
 
@@ -71,7 +71,7 @@ def edit(
         "blend": blend and irl.load(blend),
         "share": 0.5 if share is None else share,
         "seed": seed,
-    } | options.values(settings)
+    } | options.settings(settings)
     irl.edit(original, *edits or (), on_round=_tell, **chosen).save(out, force=force)
     output.report_file(out, as_json)
 
@@ -104,9 +104,11 @@ def train(
         place, reward = options.world_for(stored, world, changes), stored.reward
     if discount is None and "discount" in options.values(changes):
         discount = place.discount
-    chosen: dict[str, Any] = {"agent": agent, "seed": seed, "discount": discount} | options.values(
-        settings
-    )
+    chosen: dict[str, Any] = {
+        "agent": agent,
+        "seed": seed,
+        "discount": discount,
+    } | options.settings(settings)
     chosen.setdefault("checkpoint", f"{out}.checkpoint")
     with output.progress("Training") as advance:
         trained = irl.train(place, reward, on_progress=advance, **chosen)

@@ -51,6 +51,25 @@ def values(texts: list[str] | None) -> dict[str, Any]:
     return {key.replace("-", "_"): _literal(text) for key, text in pairs(texts).items()}
 
 
+def settings(texts: list[str] | None) -> dict[str, Any]:
+    """The values of --with, which must not stand in for what a command passes itself."""
+    found = values(texts)
+    own = {
+        "world",
+        "reward",
+        "recording",
+        "source",
+        "path",
+        "keys",
+        "force",
+        "on_round",
+        "on_progress",
+    }
+    for name in own & found.keys():
+        raise ValueError(f"{name} is not a setting for --with; options of the world go after --set")
+    return found
+
+
 def _literal(text: str) -> Any:
     # As text, "false" and "no" would count as true.
     words = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}

@@ -37,7 +37,7 @@ def teach(
         "seed": seed,
     }
     place, keys = options.world_for(None, world, changes), options.pairs(key)
-    fit = irl.teach(place, out, keys=keys, force=force, **(chosen | options.values(settings)))
+    fit = irl.teach(place, out, keys=keys, force=force, **(chosen | options.settings(settings)))
     file = options.unused(out / "fit")
     if fit is not None:
         fit.save(file)

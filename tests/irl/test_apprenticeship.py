@@ -77,7 +77,9 @@ def test_the_reward_and_the_mixture_both_play_as_well_as_the_expert(method, feat
 @pytest.mark.parametrize("method", METHODS)
 def test_a_sloppy_demonstrator_gives_a_reward_that_reaches_the_goal(method):
     fit = irl.fit(irl.load("puddle-meadow"), method=method)
-    assert irl.evaluate(irl.train(fit.world, fit.reward)).terminated.mean() > 0.95
+    assert irl.evaluate(irl.solve(fit.world, fit.reward), fit.world).terminated.mean() > 0.95
+    # From one start, finishing is worth barely more than dawdling: an agent may do either.
+    assert irl.regret(irl.train(fit.world, fit.reward), fit.world, fit.reward) < 0.01
 
 
 @pytest.mark.parametrize("method", METHODS)

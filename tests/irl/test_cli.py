@@ -114,6 +114,7 @@ def test_shipped_recordings_say_that_a_script_played_them(name, capsys):
         ("fit puddle-optimal -o f --method mlrl", "Did you mean 'mlirl'"),
         ("fit puddle-optimal -o f --with bta=2", "Did you mean 'beta'"),
         ("fit puddle-optimal -o f --set slip=0.2", "slip was 0.0 and is now 0.2"),
+        ("train puddle -o a --with reward=score", "options of the world go after --set"),
         ("train puddle-optimal -o a", "run `irl fit` on it first"),
         ("plot puddle-optimal -o p.bmp", "picture format"),
     ],
