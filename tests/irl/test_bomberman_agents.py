@@ -9,7 +9,7 @@ import pytest
 from PIL import Image
 
 import irl
-from irl import loading
+from irl import policies
 from irl.exporting import export
 from irl_demos.replay import replay
 from irl_envs.bomberman import rich
@@ -81,7 +81,7 @@ def collector():
 
 @pytest.fixture
 def weighing(collector, monkeypatch):
-    monkeypatch.setitem(loading.POLICIES, "weighing", "weighing_kind:Weighing")
+    monkeypatch.setitem(policies.POLICIES, "weighing", "weighing_kind:Weighing")
     monkeypatch.setitem(sys.modules, "weighing_kind", sys.modules[__name__])
     weights = {"survives": 50, "surely_survives": 5, "bombing_spot": 4, "coin": 6, "visits": -0.2}
     policy = Weighing(np.array([weights.get(name, 0) for name in rich.PER_ACTION]))
@@ -148,7 +148,7 @@ def test_course_agents_play_replay_and_leave_no_trace(tmp_path):
     assert not {"settings", "events", "agent_code"} & sys.modules.keys()
     assert recording.episodes[0].player == "script:agent"
     assert set(np.concatenate([episode.actions for episode in recording])) == {0, 1, 2, 3, 4}
-    assert list(replay(world, recording.episodes[1])) == list(range(21))
+    assert [step for step, _ in replay(world, recording.episodes[1])] == list(range(21))
     trails = world.env.unwrapped.batch.games["trail"][0]
     assert (len(set(trails[1])) > 1, len(set(trails[2]))) == (True, 1)
     assert irl.evaluate(folders[0], world, episodes=3).lengths.tolist() == [20] * 3

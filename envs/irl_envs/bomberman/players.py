@@ -123,7 +123,7 @@ def seat_of(batch: Any) -> Any:
 
     Call it in `act`: a single env makes its games only when it is reset.
     """
-    return batch.env.unwrapped.batch if isinstance(batch, EnvBatch) else batch  # type: ignore[attr-defined]
+    return batch.envs[0].unwrapped.batch if isinstance(batch, EnvBatch) else batch  # type: ignore[attr-defined]
 
 
 def trained_options(source: Any) -> dict[str, Any]:
