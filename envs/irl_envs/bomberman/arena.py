@@ -13,6 +13,7 @@ from irl_envs.arrays import Array, Ints
 from irl_envs.bomberman.boards import MAX_STEPS, Rules
 from irl_envs.bomberman.opponents import advance
 from irl_envs.bomberman.players import Player, ScriptPlayer
+from irl_envs.bomberman.records import new_record
 from irl_envs.bomberman.state import KILL_SCORE, NOWHERE, SCRATCH, SEATS
 from irl_envs.jit import kernel
 
@@ -97,7 +98,7 @@ def outcomes(games: Array) -> dict[str, Array]:
 @kernel
 def _run(games: Array, steps: int) -> int:
     """Returns how many games are not yet done."""
-    scratch, running = np.empty(1, SCRATCH)[0], 0
+    scratch, running = new_record(SCRATCH), 0
     for copy in range(len(games)):
         game = games[copy]
         last = game.step + steps

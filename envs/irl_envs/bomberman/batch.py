@@ -7,8 +7,10 @@ import numpy as np
 from irl_envs.arrays import Array, Bools, Floats, Ints
 from irl_envs.batch import Step
 from irl_envs.bomberman.arena import Arena, outcomes
+from irl_envs.bomberman.boards import imagine
 from irl_envs.bomberman.observations import Observation
 from irl_envs.bomberman.opponents import advance
+from irl_envs.bomberman.records import new_record
 from irl_envs.bomberman.report import FEATURES, add_features, prepare_features
 from irl_envs.bomberman.rules import can_score, is_decided
 from irl_envs.bomberman.state import GAME, NOWHERE, SCRATCH
@@ -57,6 +59,16 @@ class BombermanBatch:
 
     def features(self) -> Floats:
         return self._features
+
+    def situations(self) -> Array:
+        return self.games.copy()
+
+    def resume(self, situations: Array, seeds: Ints) -> Array:
+        """Go on from these games, with all that the learner cannot know drawn anew."""
+        self.games[:], self.steps[:] = situations, situations["step"]
+        _imagine_all(self.games, seeds)
+        self._observations = self._observe(self.games, self.seat)
+        return self._observations.copy()
 
     def _settle(self, features: Floats) -> None:
         """Play on, asking the guests, where the learner is dead and its bomb is not yet spent."""
@@ -111,9 +123,16 @@ class Scorer:
 
 
 @kernel
+def _imagine_all(games: Array, seeds: Ints) -> None:
+    scratch = new_record(SCRATCH)
+    for copy in range(len(games)):
+        imagine(games[copy], scratch, seeds[copy])
+
+
+@kernel
 def _play(games: Array, settle: bool, features: Floats) -> int:
     """Play a step, and with `settle` go on while a dead learner can score. Returns where it can."""
-    scratch, unsettled = np.empty(1, SCRATCH)[0], 0
+    scratch, unsettled = new_record(SCRATCH), 0
     for copy in range(len(games)):
         game, seat = games[copy], 0
         playing = can_score(game, seat)

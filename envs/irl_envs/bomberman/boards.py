@@ -7,6 +7,7 @@ import numpy as np
 
 from irl_envs import checks
 from irl_envs.arrays import Array, Ints
+from irl_envs.bomberman.records import new_record
 from irl_envs.bomberman.state import (
     CELLS,
     COIN,
@@ -104,7 +105,7 @@ class Rules:
 def _deal(
     blank: Array, games: Array, which: Ints, seeds: Ints, density: float, coins: int, blocks: bool
 ) -> None:
-    scratch = np.empty(1, SCRATCH)[0]
+    scratch = new_record(SCRATCH)
     for index in range(len(which)):
         games[which[index]] = blank[0]
         game = games[which[index]]

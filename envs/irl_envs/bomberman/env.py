@@ -21,10 +21,17 @@ from irl_envs.bomberman.boards import Rules
 from irl_envs.bomberman.observations import OBSERVATIONS
 from irl_envs.bomberman.opponents import SCRIPTS
 from irl_envs.bomberman.report import FEATURES, REWARDS
-from irl_envs.bomberman.state import ACTIONS
+from irl_envs.bomberman.rich import BLOCKS
+from irl_envs.bomberman.state import ACTIONS, MOVES
+from irl_envs.bomberman.symmetries import SYMMETRIES, TURNABLE
 
 if TYPE_CHECKING:
     from irl_envs.bomberman.drawing import Painter
+
+_RATES = {  # roughly how often these happen per step
+    **dict.fromkeys(("coin_collected", "killed_opponent", "got_killed"), 0.01),
+    **dict.fromkeys(("crate_destroyed", "attack"), 0.1),
+}
 
 
 class BombermanEnv(BatchedEnv):
@@ -48,6 +55,15 @@ class BombermanEnv(BatchedEnv):
     id = players.WORLD_ID
     metadata = {"render_modes": ["rgb_array"], "render_fps": 5, "idle_action": "wait"}  # noqa: RUF012
     feature_names = FEATURES
+    default_method = "lookahead"
+    # What a look-ahead weighs by default. The rest are hints on how to play, or repeat these.
+    # Kills are so rare that a recording says little about them, and `attack` takes their place.
+    outcome_features = (
+        *("coin_collected", "crate_destroyed", "attack", "got_killed"),
+        *("bomb_dropped", "waited", "invalid_action"),
+    )
+    # Matching and editing measure features in these units, or rare events would count for nothing.
+    feature_units = np.array([_RATES.get(name, 1.0) for name in FEATURES])
     action_names = ACTIONS
 
     def __init__(
@@ -74,6 +90,7 @@ class BombermanEnv(BatchedEnv):
         self.render_mode = render_mode
         self.observation_space = OBSERVATIONS[observation].space(self.rules.size)
         self.action_space = gymnasium.spaces.Discrete(len(ACTIONS))
+        self.action_blocks = BLOCKS if observation == "rich" else None
 
         entries = players.listed(opponents)
         self.opponents = [self._player(entry) for entry in entries]
@@ -119,6 +136,13 @@ class BombermanEnv(BatchedEnv):
         weights = self.true_weights if weights is None else weights
         weights = checks.finite("weights", weights, (len(FEATURES),))
         return BombermanBatch(arena, OBSERVATIONS[self.observation], weights, max_steps)
+
+    def symmetries(self, weights: Floats | None) -> list[tuple[Any, Any]]:
+        """For each of the eight, functions that turn this env's observations and actions."""
+        checks.one_of("observation for symmetries", self.observation, TURNABLE)
+        if np.ptp((self.true_weights if weights is None else weights)[:MOVES]):
+            raise ValueError("this reward weighs the four moves unequally, so it has no symmetries")
+        return [(partial(s.observations, name=self.observation), s.actions) for s in SYMMETRIES]
 
     def make_scorer(self, batch: Batch) -> Scorer:
         return Scorer(partial(players.seat_of, batch))

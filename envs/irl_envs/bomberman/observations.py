@@ -8,6 +8,7 @@ from gymnasium import spaces
 
 from irl_envs.arrays import Array
 from irl_envs.bomberman import report, rich
+from irl_envs.bomberman.records import new_record
 from irl_envs.bomberman.report import observe as observe_report
 from irl_envs.bomberman.report import observe_compass
 from irl_envs.bomberman.rich import observe as observe_rich
@@ -61,7 +62,7 @@ def _all_planes(games: Array, seat: int, out: Array) -> None:
 
 @kernel
 def _all_report(games: Array, seat: int, out: Array) -> None:
-    scratch = np.empty(1, SCRATCH)[0]
+    scratch = new_record(SCRATCH)
     for copy in range(len(games)):
         if games[copy].cell[seat] != NOWHERE:
             observe_report(games[copy], scratch, seat, out[copy])
@@ -69,7 +70,7 @@ def _all_report(games: Array, seat: int, out: Array) -> None:
 
 @kernel
 def _all_compass(games: Array, seat: int, out: Array) -> None:
-    scratch = np.empty(1, SCRATCH)[0]
+    scratch = new_record(SCRATCH)
     for copy in range(len(games)):
         if games[copy].cell[seat] != NOWHERE:
             observe_compass(games[copy], scratch, seat, out[copy])
@@ -77,7 +78,7 @@ def _all_compass(games: Array, seat: int, out: Array) -> None:
 
 @kernel
 def _all_rich(games: Array, seat: int, out: Array) -> None:
-    scratch = np.empty(1, SCRATCH)[0]
+    scratch = new_record(SCRATCH)
     for copy in range(len(games)):
         if games[copy].cell[seat] != NOWHERE:
             observe_rich(games[copy], scratch, seat, out[copy])
@@ -115,7 +116,8 @@ OBSERVATIONS = {
     "crate-table": Observation(
         _all_report, report.INPUTS, np.uint8, report.CRATE_STATES, report.crate_state
     ),
+    "compass": Observation(_all_compass, report.COMPASS, np.uint8),
     "coin-compass": Observation(
-        _all_compass, ("state",), np.int64, report.COMPASS_STATES, np.ravel
+        _all_compass, report.COMPASS, np.uint8, report.COMPASS_STATES, report.compass_state
     ),
 }

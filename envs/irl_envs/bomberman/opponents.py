@@ -7,6 +7,7 @@ So it can be asked about any seat of any game, whoever has played that seat so f
 import numpy as np
 
 from irl_envs.arrays import Array
+from irl_envs.bomberman.records import new_record
 from irl_envs.bomberman.rules import step
 from irl_envs.bomberman.state import (
     BOMB,
@@ -64,7 +65,7 @@ def advance(game: Record, scratch: Record) -> None:
 
 @kernel
 def choose_all(games: Array, seat: int, script: int, out: Array) -> None:
-    scratch = np.empty(1, SCRATCH)[0]
+    scratch = new_record(SCRATCH)
     for copy in range(len(games)):
         alive = games[copy].cell[seat] != NOWHERE
         out[copy] = choose(games[copy], scratch, seat, np.int8(script)) if alive else WAIT

@@ -47,6 +47,7 @@ INPUTS = (
     *(f"coin_path:{move}" for move in _MOVES),
     "coin_reachable",
 )
+COMPASS = (*(f"coin:{sign}" for sign in _SIGNS), "x_odd", "y_odd", "further_in_x")
 _TARGET, _X_ODD, _Y_ODD, _AVOID, _ADJACENT, _THREATENED = 0, 4, 5, 6, 10, 11
 _BOMB, _COIN_PATH, _COIN_REACHABLE = 12, 16, 20
 COIN_STATES, CRATE_STATES, COMPASS_STATES = 16 * 5, 16 * 9 * 11, 3 * 9 * 2
@@ -64,10 +65,11 @@ FEATURES = (
     "loop",
     "needless_wait",
     "danger_zone",
+    "attack",  # not the report's: without it, nothing shows an attempt to kill that fails
 )
 _CLOSER_COIN, _FURTHER_COIN, _CLOSER_CRATE, _FURTHER_CRATE = range(N_EVENTS, N_EVENTS + 4)
 _RUN_AWAY, _CLOSER_BOMB, _PERFECT_MOVE, _WRONG_BOMB = range(N_EVENTS + 4, N_EVENTS + 8)
-_LOOP, _NEEDLESS_WAIT, _DANGER_ZONE = range(N_EVENTS + 8, N_EVENTS + 11)
+_LOOP, _NEEDLESS_WAIT, _DANGER_ZONE, _ATTACK = range(N_EVENTS + 8, N_EVENTS + 12)
 REWARDS = {
     "score": {"coin_collected": 1.0, "killed_opponent": 5.0},
     "report": {  # Table 2
@@ -165,14 +167,19 @@ def observe(game: Record, scratch: Record, seat: int, out: Array) -> None:
 
 @kernel
 def observe_compass(game: Record, scratch: Record, seat: int, out: Array) -> None:
-    """Position case × direction of the nearest coin × longer axis (section 4.1.1), in out[0]."""
+    """Write the COMPASS bits of section 4.1.1 into `out`."""
     survey(game, scratch, seat)
     here = game.cell[seat]
     coin = game.coin[seat] or here
     dx, dy = coin % STRIDE - here % STRIDE, coin // STRIDE - here // STRIDE
-    case = here % 2 + 2 * (here // STRIDE % 2) - 1
-    direction = 3 * (1 + (dx > 0) - (dx < 0)) + 1 + (dy > 0) - (dy < 0)
-    out[0] = (case * 9 + direction) * 2 + (abs(dx) > abs(dy))
+    out[0], out[1], out[2], out[3] = dx >= 0, dx <= 0, dy >= 0, dy <= 0
+    out[4], out[5], out[6] = here % 2, here // STRIDE % 2, abs(dx) > abs(dy)
+
+
+def compass_state(bits: Array) -> Array:
+    """Position case × direction of the nearest coin × longer axis, from `compass` (B, 7)."""
+    case = bits[:, 4:6].astype(np.int64) @ [1, 2] - 1
+    return np.asarray((case * 9 + _direction(bits, 0)) * 2 + bits[:, 6]).clip(min=0)  # 0 if dead
 
 
 def coin_state(inputs: Array) -> Array:
@@ -243,5 +250,7 @@ def add_features(game: Record, seat: int, out: Array) -> None:
                 break
     if game.events[seat, BOMB]:
         out[_PERFECT_MOVE if game.good_spot[seat] else _WRONG_BOMB] += 1
+        for other in range(SEATS):
+            out[_ATTACK] += other != seat and in_blast(game, stood, game.cell[other])
     out[_NEEDLESS_WAIT] += game.events[seat, WAIT] * game.calm[seat]
     out[_DANGER_ZONE] += game.cell[seat] == NOWHERE or _threat(game, cell) != NOWHERE

@@ -7,6 +7,7 @@ so a learner may share its weights between them.
 import numpy as np
 
 from irl_envs.arrays import Array
+from irl_envs.blocks import ActionBlocks
 from irl_envs.bomberman.escape import add_body, add_bomb, add_chaser, deadly_at, foresee, room
 from irl_envs.bomberman.paths import UNREACHED, flood
 from irl_envs.bomberman.state import (
@@ -89,6 +90,7 @@ OVERALL = (
     "fleeing_opponents",  # near ones that stand where a bomb will reach
 )
 INPUTS = (*(f"{action}:{name}" for action in ACTIONS for name in PER_ACTION), *OVERALL)
+BLOCKS = ActionBlocks(len(PER_ACTION), kinds=(0, 0, 0, 0, 1, 2), gates=2)
 
 _WIDTH = len(PER_ACTION)
 _POSSIBLE, _SURVIVES, _ROOM, _IF_BLOCKED, _IF_BOMBED, _IF_CHASED, _SURELY = range(7)

@@ -113,7 +113,7 @@ FORECAST = np.dtype(
     [("open", np.uint32, (HORIZON + 1, STRIDE)), ("deadly", np.uint32, (HORIZON + 1, STRIDE))],
     align=True,
 )
-# Working memory, one per thread: `np.zeros(1, SCRATCH)[0]`. It holds nothing between calls.
+# Working memory, one per thread: `new_record(SCRATCH)`. It holds nothing between calls.
 SCRATCH = np.dtype(
     [
         ("queue", np.int16, CELLS),

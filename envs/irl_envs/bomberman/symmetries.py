@@ -1,5 +1,6 @@
 """The eight ways to turn and mirror the board, and what they do to games, actions and inputs."""
 
+from functools import cache
 from itertools import product
 from typing import NamedTuple
 
@@ -10,6 +11,7 @@ from irl_envs.arrays import Array, Ints
 from irl_envs.bomberman.observations import OBSERVATIONS
 from irl_envs.bomberman.state import ACTIONS, CELLS, NOWHERE, STRIDE
 
+TURNABLE = ("rich", "report", "planes")  # the observations that can be turned
 _CELL_FIELDS = ("cell", "bomb", "trail", "bombing_spots", "locked")
 _SWAPS = (  # the words of actions and inputs that each of the three mirrors exchanges
     {"left": "right", "dx>=0": "dx<=0"},
@@ -31,7 +33,7 @@ class Symmetry(NamedTuple):
 
     def observations(self, observations: Array, name: str) -> Array:
         """What a batch of `rich`, `report` or `planes` observations becomes."""
-        if checks.one_of("observation", name, ("rich", "report", "planes")) == "planes":
+        if checks.one_of("observation", name, TURNABLE) == "planes":
             return self._turned(observations)
         return observations[..., self._destinations(OBSERVATIONS[name].names).argsort()]
 
@@ -52,6 +54,7 @@ class Symmetry(NamedTuple):
         boards = boards[..., :: -1 if self.mirror_y else 1, :: -1 if self.mirror_x else 1]
         return boards.swapaxes(-1, -2) if self.transpose else boards
 
+    @cache  # noqa: B019 - there are only eight
     def _destinations(self, names: tuple[str, ...]) -> Ints:
         renamed = [name.split(":") for name in names]
         for applies, swaps in zip(self, _SWAPS, strict=True):

@@ -11,6 +11,7 @@ from irl_envs.bomberman.boards import Rules, imagine
 from irl_envs.bomberman.game import board_of
 from irl_envs.bomberman.opponents import SCRIPTS, advance
 from irl_envs.bomberman.players import ScriptPlayer
+from irl_envs.bomberman.records import copy_of, new_record
 from irl_envs.bomberman.rules import step_in_order
 from irl_envs.bomberman.state import BOMB_TILE, COIN, CRATE, NEVER, SCRATCH, SOLID, WALL
 from irl_envs.bomberman.symmetries import SYMMETRIES
@@ -208,10 +209,9 @@ def test_only_the_rule_based_script_bombs_an_opponent():
 @kernel
 def survival_by_action(root, tries):
     """A search in the small: try each action, and let the scripts play on."""
-    copies, scratch, survived = np.empty(1, root.dtype), np.empty(1, SCRATCH)[0], np.zeros(6)
+    scratch, survived = new_record(SCRATCH), np.zeros(6)
     for seed in range(6 * tries):
-        copies[0] = root[0]
-        game = copies[0]
+        game = copy_of(root[0])
         imagine(game, scratch, seed)
         game.action[0] = seed % 6
         for _ in range(6):
@@ -227,6 +227,18 @@ def test_a_compiled_search_copies_and_steps_games():
     before = game.games.copy()
     assert survival_by_action(game.games, 10).tolist() == [0, 0, 1, 0, 0, 0]
     assert game.games == before
+
+
+@kernel
+def remembered_past_an_allocation():
+    scratch = new_record(SCRATCH)
+    scratch.cells[500] = 7
+    later = np.zeros(1, SCRATCH)
+    return scratch.cells[500] + later[0].cells[500], later
+
+
+def test_working_memory_is_not_handed_out_again():
+    assert remembered_past_an_allocation()[0] == 7
 
 
 def test_an_imagined_game_keeps_what_is_seen_and_forgets_the_rest():
