@@ -74,6 +74,14 @@ class Cars:
     def features(self) -> Floats:
         return self._features
 
+    def situations(self) -> Floats:
+        return np.column_stack([self.positions, self.headings, self.crashed])
+
+    def resume(self, situations: Floats, seeds: Ints) -> Array:
+        self._arena.place(np.arange(len(situations)), situations[:, :2])
+        self.headings[:], self.crashed[:], self.steps[:] = *situations[:, 2:].T, 0
+        return self.observe()
+
 
 @kernel
 def _steer(
