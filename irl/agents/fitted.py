@@ -1,0 +1,147 @@
+"""Fitted Q iteration (Ernst et al., 2005), which the linear and the boosted learner share.
+
+Each stage plays a little, gives all recent steps λ-returns by the last model, pools the steps that
+have the same observation and action, and fits a new model to their means.
+"""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from irl.agents.exploration import EXPLORATIONS, Explorer
+from irl.agents.returns import Curve, flat, lambda_returns, stretch
+from irl.agents.task import Learned, Task
+from irl.agents.visits import fingerprints
+from irl.networks import Encoder, NetworkPolicy, count_inputs
+from irl.policies import StorablePolicy
+from irl.trees import BoostedPolicy
+from irl_envs import checks
+from irl_envs.arrays import Array, Floats, Ints
+from irl_envs.copies import own_batch
+from irl_envs.rollout import Tick
+
+MOST_INPUT_VALUES = 250_000_000  # in the steps that are kept, or in the states of a table
+TICKS = 48  # per stage, where the world allows enough copies
+
+
+@dataclass(frozen=True)
+class FittedSettings:
+    steps: int | None = None  # by default 200,000 in a batched world, and else 50,000
+    stages: int = 40  # each ends with a new model
+    replay: int = 100_000  # steps that are kept
+    trace: float = 0.8  # λ; a return is cut where a later action was not the best
+    exploration: str = "epsilon-greedy"
+    epsilon: float = 0.1  # the chance of exploring falls from 1 to this over the first half
+    temperature: float = 1.0  # of max-boltzmann and ucb, in units of the reward
+
+    def __post_init__(self) -> None:
+        for name in ("stages", "replay", *["steps"] * (self.steps is not None)):
+            object.__setattr__(self, name, checks.whole(name, getattr(self, name)))
+        checks.number("trace", self.trace, 0, 1)
+        checks.one_of("exploration", self.exploration, EXPLORATIONS)
+        checks.number("epsilon", self.epsilon, 0, 1)
+        checks.positive("temperature", self.temperature)
+
+
+class Samples(NamedTuple):
+    """What is known of one action, with a row for each distinct observation."""
+
+    inputs: Floats  # (N, inputs)
+    means: Floats
+    counts: Floats
+    certainty: Floats  # one over the variance of the mean
+
+
+Model: TypeAlias = NetworkPolicy | BoostedPolicy
+Regression: TypeAlias = Callable[[Encoder, Sequence[Samples]], Model]
+
+
+def iterate(task: Task, settings: FittedSettings, regress: Regression) -> Learned:
+    world, curve, space = task.world, Curve(), task.world.env.observation_space
+    steps = settings.steps or (200_000 if world.batched else 50_000)
+    rows = min(steps, settings.replay) if space.shape else count_inputs(space)
+    if rows * count_inputs(space) > MOST_INPUT_VALUES:
+        raise ValueError(f"{rows:,} observations of {space} are too many to fit; lower replay")
+    wanted = min(steps // (settings.stages * TICKS), steps // (4 * world.max_steps))
+    batch = own_batch(world, int(np.clip(wanted, 1, 256)), task.seed, task.weights)
+    length = math.ceil(steps / (settings.stages * len(batch.steps)))
+    explorer = Explorer(
+        lambda seen: np.zeros((len(seen), world.n_actions)),
+        settings.exploration,
+        settings.temperature,
+    )
+    ticks = task.ticks(batch, explorer, task.seed)
+    with threadpool_limits(1, "blas"):
+        for stage in range(settings.stages):
+            explorer.epsilon = max(float(settings.epsilon), 1 - 2 * stage / settings.stages)
+            latest = stretch(ticks, length)
+            if not stage:
+                kept, encoder = latest, Encoder.of(space, flat(latest.observations))
+            else:
+                most = math.ceil(settings.replay / latest.actions.shape[1])
+                kept = Tick(
+                    *(np.concatenate(two)[-most:] for two in zip(kept, latest, strict=True))
+                )
+            model = regress(encoder, _samples(kept, explorer.values, encoder, task, settings.trace))
+            explorer.values = model.q
+            curve.note(latest)
+            curve.mark((stage + 1) * length * len(batch.steps))
+            task.on_progress((stage + 1) / settings.stages)
+    return Learned(model, curve.history())
+
+
+class FittedResponder:
+    """Begins anew for each reward."""
+
+    def __init__(self, task: Task, learn: Callable[[Task], Learned]) -> None:
+        self._task, self._learn = task, learn
+
+    def adopt(self, policies: Sequence[StorablePolicy]) -> None:
+        """Their actions say nothing about the values of another reward."""
+
+    def respond(self, weights: Floats) -> StorablePolicy:
+        self._task = self._task._replace(weights=weights, seed=self._task.seed + 1)
+        return self._learn(self._task).policy
+
+
+def pooled(inputs: Floats, groups: Ints, targets: Floats) -> Samples:
+    """`groups` gives each target's row of `inputs`.
+
+    Each variance is shrunk towards that of all targets, or a lone target would seem certain.
+    """
+    counts = np.bincount(groups, minlength=len(inputs)).astype(np.float64)
+    means = np.bincount(groups, targets, len(inputs)) / counts
+    scatter = np.bincount(groups, (targets - means[groups]) ** 2, len(inputs))
+    variances = (scatter + (targets.var() or 1)) / counts
+    return Samples(inputs, means, counts, counts / variances)
+
+
+def _samples(
+    play: Tick, q: Callable[[Array], Floats], encoder: Encoder, task: Task, trace: float
+) -> list[Samples]:
+    arrivals, places = _distinct(flat(play.next_observations))
+    ahead = q(arrivals)[places].reshape(*play.actions.shape, -1)
+    best = ahead.max(axis=2)
+    following = np.take_along_axis(ahead, np.roll(play.actions, -1, axis=0)[..., None], 2)[..., 0]
+    targets = flat(lambda_returns(play, best, task.discount, trace * (following == best)))
+    if not np.isfinite(targets).all():
+        raise ValueError("the values are no longer finite; check observations and rewards")
+    samples = []
+    for action in range(task.world.n_actions):
+        rows = np.flatnonzero(play.actions == action)
+        rows = rows if len(rows) else np.array([targets.argmin()])  # shunned, so thought poor
+        seen, groups = _distinct(flat(play.observations)[rows])
+        samples.append(pooled(encoder(seen), groups, targets[rows]))
+    return samples
+
+
+def _distinct(observations: Array) -> tuple[Array, Ints]:
+    """The different ones, and the place of each observation among them."""
+    floats = observations.dtype.kind == "f"
+    keys = fingerprints(observations.astype(np.float32).view(np.int32) if floats else observations)
+    _, firsts, places = np.unique(keys, return_index=True, return_inverse=True)
+    return observations[firsts], places
