@@ -1,13 +1,15 @@
 """Reinforcement learning. Each learner is a module with `Settings`, `learn` and `Responder`."""
 
 import importlib
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from types import ModuleType
 from typing import Any
 
 import gymnasium
 
+from irl.actors import blocks_of
+from irl.agents.aids import Aids
 from irl.agents.task import Task
 from irl.results import Agent
 from irl.rewards import RewardLike, reward_for
@@ -17,10 +19,18 @@ from irl_envs import checks
 from irl_envs.making import make_world
 from irl_envs.world import World, WorldLike
 
-AGENTS = {"q-learning": "irl.agents.q_learning", "dqn": "irl.agents.dqn"}
+AGENTS = {
+    "q-learning": "irl.agents.q_learning",
+    "linear": "irl.agents.linear",
+    "boosted": "irl.agents.boosted",
+    "dqn": "irl.agents.dqn",
+    "ppo": "irl.agents.ppo",
+}
 
 
 def default_agent(world: World) -> str:
+    if blocks_of(world).width:
+        return "ppo"
     numbered = isinstance(world.env.observation_space, gymnasium.spaces.Discrete)
     return "q-learning" if numbered else "dqn"
 
@@ -38,16 +48,24 @@ def train(
     discount: float | None = None,
     on_progress: Callable[[float], None] = lambda _: None,
     checkpoint: PathLike | None = None,
+    curriculum: Sequence[tuple[WorldLike, int]] = (),
+    symmetries: bool = False,
+    curiosity: float = 0.0,
     **settings: Any,
 ) -> Agent:
     """Train an agent on `reward`, or else on the world's own.
 
     Args:
-        agent: by default "q-learning" where states are numbered, and else "dqn".
+        agent: by default "q-learning" where states are numbered, "ppo" on Bomberman's `rich`
+            observation, and else "dqn".
         discount: by default the reward's, or else the world's.
         on_progress: called now and then with the share of the training that is done.
         checkpoint: a file in which the DQN keeps its state while it trains. After an
             interruption, the same call goes on from there.
+        curriculum: other worlds to begin in, and for how many of the steps.
+        symmetries: learn each step in all of the world's mirror images.
+        curiosity: the reward for a step whose outcome is a complete surprise. A run with any of
+            these three keeps no checkpoint.
         settings: the fields of the learner's `Settings`.
     """
     world = make_world(world)
@@ -67,13 +85,14 @@ def train(
         on_progress,
         None if checkpoint is None else Path(checkpoint),
     )
-    learned = module.learn(task, chosen)
+    aids = Aids(world, task.weights, task.seed, curriculum, symmetries, curiosity)
+    learned = module.learn(task._replace(aids=aids, checkpoint=None) if aids.used else task, chosen)
     return Agent(
         policy=learned.policy,
         reward=named,
         world=world.spec,
         history=learned.history,
-        settings=as_json(chosen),
+        settings=as_json(chosen) | (aids.settings if aids.used else {}),
         seed=task.seed,
         algorithm=agent,
         discount=task.discount,

@@ -9,6 +9,7 @@ from typing import TypeAlias
 
 import numpy as np
 
+from irl.agents.visits import Visits
 from irl.policies import Randomised
 from irl_envs.arrays import Array, Floats, Ints
 from irl_envs.jit import kernel
@@ -48,6 +49,7 @@ def max_boltzmann(q: Floats, draws: Floats, epsilon: float, temperature: float) 
 EXPLORATIONS: dict[str, Exploration] = {
     "epsilon-greedy": epsilon_greedy,
     "max-boltzmann": max_boltzmann,
+    "ucb": epsilon_greedy,  # with no chance of that, on values that the Explorer has raised
 }
 
 
@@ -60,7 +62,14 @@ class Explorer(Randomised):
         super().__init__()
         self.values, self.epsilon = values, 1.0
         self._explore, self._temperature = EXPLORATIONS[exploration], float(temperature)
+        self._visits = Visits() if exploration == "ucb" else None
 
     def act(self, observations: Array) -> Ints:
         draws = self.rng.random((len(observations), 2))
-        return self._explore(self.values(observations), draws, self.epsilon, self._temperature)
+        q = self.values(observations)
+        if self._visits is None:
+            return self._explore(q, draws, self.epsilon, self._temperature)
+        bounds = q + self._temperature * self._visits.bonus(observations, q.shape[1])
+        actions = self._explore(bounds, draws, 0.0, self._temperature)
+        self._visits.count(actions)
+        return actions

@@ -18,7 +18,6 @@ from irl.policies import StorablePolicy, TablePolicy
 from irl_envs import checks
 from irl_envs.arrays import Bools, Floats, Ints
 from irl_envs.jit import kernel
-from irl_envs.rollout import rollout
 
 FIRST_RATE, LAST_RATE = 0.5, 0.001
 MAX_COPIES = 1024
@@ -82,7 +81,7 @@ def _improve(q: Floats, task: Task, settings: Settings) -> Learned:
     explorer = Explorer(
         lambda states: q.take(states, 0), settings.exploration, settings.temperature
     )
-    ticks = rollout(batch, explorer, world.n_actions, task.seed)
+    ticks = task.ticks(batch, explorer, task.seed)
     deterministic = world.model is not None and (np.diff(world.model.transitions.indptr) <= 1).all()
 
     curve = []

@@ -1,11 +1,14 @@
 """What every learner is given, and what it gives back."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple, Protocol
 
+from irl.agents.aids import Aids
 from irl.policies import StorablePolicy
 from irl_envs.arrays import Floats
+from irl_envs.batch import Batch
+from irl_envs.rollout import Policy, Tick, rollout
 from irl_envs.world import World
 
 
@@ -16,6 +19,13 @@ class Task(NamedTuple):
     seed: int
     on_progress: Callable[[float], None]  # takes the share of the training that is done
     checkpoint: Path | None = None  # where a learner that can resume keeps its state
+    aids: Aids | None = None
+
+    def ticks(self, batch: Batch, policy: Policy, seed: int) -> Iterator[Tick]:
+        """The experience to learn from, without end."""
+        if self.aids is None:
+            return rollout(batch, policy, self.world.n_actions, seed)
+        return self.aids.ticks(batch, policy, seed)
 
 
 class Learned(NamedTuple):

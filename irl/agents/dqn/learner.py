@@ -25,7 +25,7 @@ from irl_demos import store
 from irl_envs.arrays import Array, Floats
 from irl_envs.batch import dense_features
 from irl_envs.copies import own_batch, shares_env
-from irl_envs.rollout import Tick, rollout
+from irl_envs.rollout import Tick
 
 UPDATES_PER_CYCLE = 16
 WARM_UP_CYCLES = 16  # of random play, which shows the sizes of observations and rewards
@@ -50,7 +50,8 @@ class Learner:
         steps = UPDATES_PER_CYCLE * (settings.steps_per_update or (32 if world.batched else 8))
         self._ticks_per_cycle = math.ceil(steps / self.copies)
         self.steps_per_cycle = self._ticks_per_cycle * self.copies
-        self.replay = Replay(math.ceil(settings.replay / self.copies))
+        width = self.copies * (task.aids.images if task.aids else 1)
+        self.replay = Replay(math.ceil(settings.replay / width))
         self._weights: Floats = np.zeros(len(world.feature_names))
         self._units: Floats = np.array([0.0, 1.0])
         self._encoder: Encoder
@@ -155,7 +156,7 @@ class Learner:
 
     def _begin(self) -> Iterator[Tick]:
         self.replay.cut()
-        return rollout(self._batch, self._explorer, self._task.world.n_actions, self.draw_seed())
+        return self._task.ticks(self._batch, self._explorer, self.draw_seed())
 
     def _no_values(self, observations: Array) -> Floats:
         return np.zeros((len(observations), self._task.world.n_actions))
