@@ -11,6 +11,10 @@ POLICIES = {
     "random": "irl.policies:RandomPolicy",
     "mixture": "irl.policies:MixturePolicy",
     "network": "irl.networks:NetworkPolicy",
+    "actor": "irl.actors:ActorPolicy",
+    "boosted": "irl.trees:BoostedPolicy",
+    "search": "irl.bomberman.searching:SearchPolicy",
+    "switch": "irl.bomberman.switching:SwitchPolicy",
 }
 
 
