@@ -22,6 +22,7 @@ from irl_envs.world import World, WorldLike
 METHODS = {
     "mlirl": "irl.methods.mlirl",
     "maxent": "irl.methods.maxent",
+    "lookahead": "irl.methods.lookahead",
     "projection": "irl.methods.projection",
     "max-margin": "irl.methods.max_margin",
 }
@@ -47,7 +48,8 @@ def fit(
 
     Args:
         world: a TabularMDP or a Gymnasium env; by default the recording's own.
-        method: by default "mlirl" where the world has a table, and else "projection".
+        method: by default "mlirl" where the world has a table, "lookahead" in Bomberman, and
+            else "projection". In Bomberman and the car, "mlirl" means "lookahead".
         seed: for methods that draw random numbers.
         discount: by default the world's.
         episode_weights: how much each episode counts; 2 is the same as recording it twice.
@@ -56,7 +58,10 @@ def fit(
     """
     world = world_to_fit(recording, world)
     if method is None:
-        method = "projection" if world.model is None else "mlirl"
+        tableless = getattr(world.env.unwrapped, "default_method", None) if world.batched else None
+        method = (tableless or "projection") if world.model is None else "mlirl"
+    if method == "mlirl" and world.model is None and world.batched:
+        method = "lookahead"
     module = importlib.import_module(METHODS[checks.one_of("method", method, METHODS)])
     chosen = settings_from(module.Settings, settings)
     if not world.feature_names:

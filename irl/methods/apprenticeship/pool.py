@@ -95,6 +95,7 @@ class Pool:
         if not self.policies:
             if model is not None:
                 largest = abs(model.features).max(axis=0).toarray().ravel()
+            largest = getattr(self._world.env.unwrapped, "feature_units", largest)
             self.scale = np.where(largest > 0, largest, 1)
         self.policies.append(policy)
         self.points = np.vstack([self.points, count.mean / self.scale])
