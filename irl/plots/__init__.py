@@ -61,6 +61,10 @@ def plot(
         panels = _track_panels(source, place)
     if not isinstance(source, Recording):
         panels |= _chart_panels(source, place)
+        if place and place.name == "Bomberman-v0":
+            from irl.plots.boards import board_panels  # loads the game's kernels
+
+            panels |= board_panels(source, place)
     if not panels:
         raise ValueError("this recording's world has no map to draw on; use `irl watch` to see it")
     names = [checks.one_of("panel", name, panels) for name in show or panels]
