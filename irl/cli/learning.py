@@ -19,7 +19,7 @@ def fit(
     method: Annotated[
         str | None,
         typer.Option(
-            help="mlirl (default with a table), projection (without), maxent, max-margin."
+            help="mlirl, maxent, lookahead, projection or max-margin; by default, per world."
         ),
     ] = None,
     settings: options.With = None,
@@ -83,7 +83,8 @@ def train(
     ],
     out: options.Output,
     agent: Annotated[
-        str | None, typer.Option(help="q-learning (the default for numbered states) or dqn.")
+        str | None,
+        typer.Option(help="q-learning, linear, boosted, dqn or ppo; by default, per world."),
     ] = None,
     settings: options.With = None,
     world: options.OtherWorld = None,
