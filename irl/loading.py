@@ -5,7 +5,7 @@ from importlib import resources
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from irl.kinds import POLICIES, policy_class
+from irl.kinds import policy_class
 from irl_demos import store
 from irl_demos.recording import Recording
 from irl_demos.store import PathLike
@@ -14,7 +14,6 @@ from irl_envs import checks
 if TYPE_CHECKING:
     from irl.results import Result
 
-__all__ = ["POLICIES", "load", "locate", "read_result", "shipped"]
 
 _RESULTS = {"fit": "irl.results:Fit", "agent": "irl.results:Agent"}
 

@@ -6,7 +6,8 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from scipy.special import softmax
 
-from irl.policies import Randomised, restore
+from irl.kinds import policy_class
+from irl.policies import Randomised
 from irl.results import Agent
 from irl_demos import store
 from irl_envs import checks
@@ -96,4 +97,4 @@ def stored_part(name: str, policy: Any) -> dict[str, Array]:
 
 def restored_part(name: str, arrays: dict[str, Array]) -> Any:
     kind = next(iter(store.under(name, arrays))).partition("/")[0]
-    return restore(kind, store.under(f"{name}/{kind}", arrays))
+    return policy_class(kind).from_arrays(store.under(f"{name}/{kind}", arrays))
