@@ -16,7 +16,7 @@ def lightgbm() -> ModuleType:
     try:
         import lightgbm
     except ImportError:
-        raise ValueError("boosted agents need LightGBM: pip install 'irlkit[boosting]'") from None
+        raise ValueError("boosted agents need LightGBM: pip install lightgbm") from None
     return lightgbm
 
 

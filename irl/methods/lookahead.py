@@ -162,7 +162,7 @@ def _situations(problem: Problem, drawn: Ints) -> Array:
     env: Any = problem.world.env.unwrapped
     wanted, first, found = set(drawn.tolist()), 0, []
     for episode in problem.recording:
-        for step, _ in replay(problem.world, episode):
+        for step in replay(problem.world, episode):
             if step < len(episode) and first + step in wanted:
                 found.append(env.batch.situations())
         first += len(episode)

@@ -148,6 +148,8 @@ def test_the_puddle_world_never_loads_torch():
 @pytest.mark.filterwarnings("ignore:projection did not converge")
 def test_the_loop_runs_on_bomberman_and_its_mixture_takes_any_seat():
     brief = {
+        "method": "projection",
+        "solver": "dqn",
         "rounds": 1,
         "episodes": 8,
         "solver_settings": {"steps": 4000, "evaluation_episodes": 2},

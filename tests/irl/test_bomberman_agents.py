@@ -148,7 +148,7 @@ def test_course_agents_play_replay_and_leave_no_trace(tmp_path):
     assert not {"settings", "events", "agent_code"} & sys.modules.keys()
     assert recording.episodes[0].player == "script:agent"
     assert set(np.concatenate([episode.actions for episode in recording])) == {0, 1, 2, 3, 4}
-    assert [step for step, _ in replay(world, recording.episodes[1])] == list(range(21))
+    assert list(replay(world, recording.episodes[1])) == list(range(21))
     trails = world.env.unwrapped.batch.games["trail"][0]
     assert (len(set(trails[1])) > 1, len(set(trails[2]))) == (True, 1)
     assert irl.evaluate(folders[0], world, episodes=3).lengths.tolist() == [20] * 3
