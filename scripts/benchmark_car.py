@@ -31,7 +31,7 @@ RACES = {
 PEER_SECONDS = 45  # after which a run is stopped
 # About what each recipe needs for the score above.
 PEER_STEPS_PER_ROUND = {"zoo-cartpole": 12_000, "retuned": 180_000}
-FIT_RATIO_LIMIT = 11  # the peer's fit is stopped once it has taken this many times ours
+FIT_RATIO_LIMIT = 15  # the peer's fit is stopped once it has taken this many times ours
 
 
 def timed(function, *arguments, **options):
