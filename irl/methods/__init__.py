@@ -57,9 +57,7 @@ def fit(
         settings: the fields of the method's `Settings`.
     """
     world = world_to_fit(recording, world)
-    if method is None:
-        tableless = getattr(world.env.unwrapped, "default_method", None) if world.batched else None
-        method = (tableless or "projection") if world.model is None else "mlirl"
+    method = _default_method(world) if method is None else method
     if method == "mlirl" and world.model is None and world.batched:
         method = "lookahead"
     module = importlib.import_module(METHODS[checks.one_of("method", method, METHODS)])
@@ -96,6 +94,13 @@ def fit(
         if method in LIKELIHOOD_METHODS
         else None,
     )
+
+
+def _default_method(world: World) -> str:
+    if world.model is not None:
+        return "mlirl"
+    own: str | None = getattr(world.env.unwrapped, "default_method", None)
+    return own if own and world.batched else "projection"
 
 
 def world_to_fit(recording: Recording, world: WorldLike | None) -> World:

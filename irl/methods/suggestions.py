@@ -27,5 +27,6 @@ def suggest_start(model: TabularMDP, episodes: Sequence[Episode], actions: Ints)
     novel = model.action_rewards(1.0 * unmet)[states, actions] != 0
     disputed = (visits > 0) & (shown[states, actions] == 0)
     lessons = (_FAMILIAR + novel + disputed) / (1 + visits) ** 2
-    ahead = policy_values(model.discounted(_FORESIGHT), actions, lessons[:, None] + 0 * shown)
+    by_action = np.broadcast_to(lessons[:, None], shown.shape)
+    ahead = policy_values(model.discounted(_FORESIGHT), actions, by_action)
     return int(np.where(model.reachable & ~model.terminal, ahead, -np.inf).argmax())
