@@ -8,6 +8,8 @@ if TYPE_CHECKING:
     from irl.demonstrators import record
     from irl.editing import edit
     from irl.evaluation import Evaluation, evaluate
+    from irl.experiments.comparing import Comparison, compare
+    from irl.experiments.sweeping import sweep
     from irl.exporting import export
     from irl.loading import load
     from irl.methods import ConvergenceWarning, fit
@@ -21,7 +23,11 @@ if TYPE_CHECKING:
     from irl.rewards import Reward
     from irl.teaching import teach
     from irl.watching import watch
+    from irl.wrapping import RewardWrapper
     from irl_demos.episode import Episode
+    from irl_demos.exchange import import_recording
+    from irl_demos.exchange.imitation import to_trajectories
+    from irl_demos.exchange.minari import to_minari
     from irl_demos.recording import Recording
     from irl_envs.making import make_world
     from irl_envs.puddle import random_map
@@ -30,6 +36,7 @@ if TYPE_CHECKING:
 # Each name is imported on first use, which keeps `import irl` and `irl --help` quick.
 _HOMES = {
     "Agent": "irl.results",
+    "Comparison": "irl.experiments.comparing",
     "ConvergenceWarning": "irl.methods",
     "Episode": "irl_demos.episode",
     "Evaluation": "irl.evaluation",
@@ -38,13 +45,16 @@ _HOMES = {
     "Plan": "irl.planning",
     "Recording": "irl_demos.recording",
     "Reward": "irl.rewards",
+    "RewardWrapper": "irl.wrapping",
     "TabularMDP": "irl_envs.tabular.model",
     "Trust": "irl.methods.trust",
     "cluster": "irl.methods.clustering",
+    "compare": "irl.experiments.comparing",
     "edit": "irl.editing",
     "evaluate": "irl.evaluation",
     "export": "irl.exporting",
     "fit": "irl.methods",
+    "import_recording": "irl_demos.exchange",
     "load": "irl.loading",
     "make_world": "irl_envs.making",
     "occupancy": "irl.planning.soft",
@@ -55,13 +65,17 @@ _HOMES = {
     "reward_distance": "irl.planning.judging",
     "soft_policy": "irl.planning.soft",
     "solve": "irl.planning",
+    "sweep": "irl.experiments.sweeping",
     "teach": "irl.teaching",
+    "to_minari": "irl_demos.exchange.minari",
+    "to_trajectories": "irl_demos.exchange.imitation",
     "train": "irl.agents",
     "trust": "irl.methods.trust",
     "watch": "irl.watching",
 }
 __all__ = [
     "Agent",
+    "Comparison",
     "ConvergenceWarning",
     "Episode",
     "Evaluation",
@@ -70,13 +84,16 @@ __all__ = [
     "Plan",
     "Recording",
     "Reward",
+    "RewardWrapper",
     "TabularMDP",
     "Trust",
     "cluster",
+    "compare",
     "edit",
     "evaluate",
     "export",
     "fit",
+    "import_recording",
     "load",
     "make_world",
     "occupancy",
@@ -87,7 +104,10 @@ __all__ = [
     "reward_distance",
     "soft_policy",
     "solve",
+    "sweep",
     "teach",
+    "to_minari",
+    "to_trajectories",
     "train",
     "trust",
     "watch",

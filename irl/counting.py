@@ -16,6 +16,7 @@ from irl.policies import RandomPolicy, StorablePolicy
 from irl_demos.matching import tabular_steps
 from irl_demos.recording import Recording
 from irl_demos.replay import replay_infos
+from irl_envs import checks
 from irl_envs.arrays import Array, Bools, Floats, Ints, Sparse
 from irl_envs.batch import dense_features
 from irl_envs.copies import own_batch
@@ -141,17 +142,18 @@ class Demonstrated(NamedTuple):
 
 
 def demonstrated(
-    recording: Recording, world: World, episode_weights: Floats, discount: float
+    recording: Recording, world: World, episode_weights: Floats, discount: float, count: bool = True
 ) -> Demonstrated:
+    """Unless it is to `count`, the expert has no features, and the world needs none."""
     paths = tuple(episode.observations for episode in recording)
     if world.model is None:
         states: Ints = np.zeros(0, np.int64)
-        features, positions = replayed(recording, world)
-        paths = positions or paths
+        if count:
+            features, positions = observed(recording, world)
+            paths = positions or paths
     else:
         steps = tabular_steps(recording, world.model)
-        states, pairs = steps.states, steps.states * world.n_actions + steps.actions
-        features = world.model.features[_feature_rows(world.model, pairs, steps.next_states)]
+        states, features = steps.states, world.model.features_of(*steps[1:])
     counting = Counting(
         discount,
         np.array([len(episode) for episode in recording]),
@@ -159,7 +161,22 @@ def demonstrated(
         episode_weights / episode_weights.sum(),
         states,
     )
-    return Demonstrated(counting, _count_steps(counting, features), paths)
+    expert = _count_steps(counting, features) if count else Count(np.zeros(0), np.zeros(0))
+    return Demonstrated(counting, expert, paths)
+
+
+def observed(recording: Recording, world: World) -> tuple[Floats | Sparse, tuple[Floats, ...]]:
+    """Like `replayed`, but from the observations alone where those are enough."""
+    of_arrivals = world.hook("features_of")
+    if not world.features and (of_arrivals is None or all(e.seed is not None for e in recording)):
+        return replayed(recording, world)
+    parts = []
+    for episode in recording:
+        before, after = episode.observations[:-1], episode.observations[1:]
+        ends = np.arange(len(episode), 0, -1) == (episode.ending == "terminated")
+        compute = world.features or (lambda *step: of_arrivals(step[2]))
+        parts.append(sparse.csr_array(compute(before, episode.actions, after, ends)))
+    return sparse.vstack(parts, format="csr"), ()
 
 
 def replayed(recording: Recording, world: World) -> tuple[Floats, tuple[Floats, ...]]:
@@ -175,7 +192,7 @@ def replayed(recording: Recording, world: World) -> tuple[Floats, tuple[Floats, 
             path.append(getattr(env, "position", None))
         if path[0] is not None:
             paths.append(np.array(path, np.float32))
-    return np.array(features), tuple(paths)
+    return checks.finite("info['features']", features), tuple(paths)
 
 
 def _count_steps(counting: Counting, features: Floats | Sparse) -> Count:
@@ -199,15 +216,3 @@ def _places(lengths: Ints) -> tuple[Ints, Ints]:
     """The episode of each step, and its time within that episode."""
     episodes = np.repeat(np.arange(len(lengths)), lengths)
     return episodes, np.arange(len(episodes)) - (lengths.cumsum() - lengths)[episodes]
-
-
-def _feature_rows(model: TabularMDP, pairs: Ints, arrivals: Ints) -> Ints:
-    """The row of features of the outcome that leads from each state-action pair to its arrival."""
-    matrix = model.transitions
-    outcomes = matrix.indptr[pairs]
-    waiting = np.arange(len(pairs))
-    while len(waiting):
-        tried = outcomes[waiting]
-        waiting = waiting[(matrix.indices[tried] != arrivals[waiting]) | (matrix.data[tried] == 0)]
-        outcomes[waiting] += 1
-    return np.asarray(model.feature_rows[outcomes])

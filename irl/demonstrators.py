@@ -10,13 +10,15 @@ from irl.evaluation import player_in
 from irl.planning import plan
 from irl.policies import RandomPolicy, SampledPolicy
 from irl_demos.episode import HUMAN, Episode
+from irl_demos.files import PathLike
 from irl_demos.recorder import record_episodes
 from irl_demos.recording import Recording
-from irl_demos.store import PathLike
 from irl_envs import checks
 from irl_envs.making import make_world
 from irl_envs.rollout import Policy
 from irl_envs.world import World, WorldLike
+
+BETA = 2.0
 
 
 def _optimal(world: World, _: float) -> Policy:
@@ -41,6 +43,19 @@ def players_of(world: World) -> list[str]:
     return list(dict.fromkeys([HUMAN, *world.demonstrators, *DEMONSTRATORS]))
 
 
+def script(world: World, by: Any, beta: float = BETA) -> Policy:
+    """The policy of any player but a person."""
+    if isinstance(by, str) and by in DEMONSTRATORS and by not in world.demonstrators:
+        return DEMONSTRATORS[by](world, checks.number("beta", beta, 0))
+    return player_in(world, by, players_of(world))
+
+
+def original_player(recording: Recording, world: World) -> str | None:
+    """Who played all of the recording, if that is a name which `by` may take in this world."""
+    names = {episode.player.removeprefix("script:") for episode in recording}
+    return names.pop() if len(names) == 1 and names <= set(players_of(world)) else None
+
+
 def record(
     world: WorldLike,
     by: Any = HUMAN,
@@ -49,7 +64,7 @@ def record(
     seed: int = 0,
     path: PathLike | None = None,
     force: bool = False,
-    beta: float = 2.0,
+    beta: float = BETA,
     keys: Mapping[str, str] | None = None,
     real_time: bool | None = None,
     on_kept: Callable[[Episode], object] | None = None,
@@ -68,17 +83,14 @@ def record(
     """
     world = make_world(world)
     episodes, seed = checks.whole("episodes", episodes), checks.whole("seed", seed, 0)
-    if by not in (HUMAN, *DEMONSTRATORS) or by in world.demonstrators:
-        policy = player_in(world, by, players_of(world))
-        name = Path(by).resolve().name if isinstance(by, str | Path) else type(by).__name__.lower()
-    elif by == HUMAN:
+    if by == HUMAN:
         from irl_demos.person import record_person  # pygame is slow to import
 
         return record_person(
             world, episodes, seed, path=path, force=force, keys=keys, real_time=real_time
         )
-    else:
-        policy, name = DEMONSTRATORS[by](world, checks.number("beta", beta, 0)), by
+    policy = script(world, by, beta)
+    name = Path(by).resolve().name if isinstance(by, str | Path) else type(by).__name__.lower()
     return record_episodes(
         world, policy, f"script:{name}", episodes, seed, path=path, force=force, on_kept=on_kept
     )

@@ -24,13 +24,14 @@ from irl.methods.apprenticeship.loop import conclude, goal_for, search
 from irl.methods.apprenticeship.pool import Pool, Settings
 from irl.policies import MixturePolicy, RandomPolicy, StorablePolicy, as_policy
 from irl.results import Agent, Fit
-from irl.rewards import Reward, reward_for
+from irl.rewards import Reward, reward_for, rewarded
 from irl.settings import as_json, settings_from
 from irl.summaries import asked_text
 from irl_demos.matching import check_world
 from irl_demos.recording import Recording
 from irl_envs import checks
 from irl_envs.arrays import Floats
+from irl_envs.featuring import featured
 from irl_envs.spec import VIEWPOINT_OPTIONS
 from irl_envs.world import World, WorldLike
 
@@ -64,6 +65,7 @@ def edit(
         kind = type(source).__name__.lower()
         raise ValueError(f"editing starts from a fit, not from this {kind}; run `irl fit` first")
     place, seed = world_of(source, world), checks.whole("seed", seed, 0)
+    place = rewarded(place, source.reward)[0] if isinstance(source, Fit) else featured(place)
     start = _expectations_of(source, place)
     if blend is not None:
         start = _blended(start, blend, checks.number("share", share, 0, 1), place)
@@ -75,7 +77,7 @@ def edit(
         settings = source.settings | settings
     chosen = settings_from(Settings, settings)
 
-    pool = Pool(place, start.counting, chosen, seed)
+    pool = Pool(place, start, chosen, seed)
     known = [policy for fit in (blend, source) for policy in _policies_of(fit, place)]
     for policy in known:
         pool.add(policy)
@@ -102,7 +104,7 @@ def edit(
     if not converged:
         warnings.warn(message, ConvergenceWarning, 2)
     return Fit(
-        reward=Reward(solution.weights, start.names, start.counting.discount),
+        reward=Reward(solution.weights, start.names, start.counting.discount, place.features),
         policy=solution.policy,
         world=place.spec,
         history=solution.history,

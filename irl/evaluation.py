@@ -9,7 +9,7 @@ import numpy as np
 from scipy.special import stdtrit
 
 from irl.policies import as_policy
-from irl.rewards import RewardLike, reward_for
+from irl.rewards import RewardLike, rewarded
 from irl_envs import checks
 from irl_envs.arrays import Array, Bools, Floats, Ints
 from irl_envs.making import make_world, standard
@@ -110,8 +110,10 @@ def evaluate(
     episodes = checks.whole("episodes", episodes, 1, MAX_EPISODES)
     seed = checks.whole("seed", seed, 0)
     world = world_of(policy, proving_ground(policy) if world is None else world)
-    actor = player_in(world, policy, world.demonstrators)
-    weights = None if reward is None else reward_for(world.feature_names, reward, 1).weights
+    actor, weights = player_in(world, policy, world.demonstrators), None
+    if reward is not None:
+        world, named = rewarded(world, reward)
+        weights = named.weights
     batch = world.batch(min(episodes, getattr(actor, "max_copies", MAX_COPIES)), seed, weights)
     scorer = world.scorer(batch)
     # Idle copies have the episode number -1, and so write to one spare entry at the end.

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any
 
 from irl.kinds import policy_class
 from irl_demos import store
+from irl_demos.files import PathLike
 from irl_demos.recording import Recording
-from irl_demos.store import PathLike
 from irl_envs import checks
 
 if TYPE_CHECKING:

@@ -55,15 +55,7 @@ class Encoder:
 
 
 def count_inputs(space: Any) -> int:
-    if isinstance(space, gymnasium.spaces.Discrete) and space.start == 0:
-        count = int(space.n)
-    elif space.shape is not None and not isinstance(space, gymnasium.spaces.Discrete):
-        count = int(np.prod(space.shape))
-    else:
-        raise ValueError(
-            f"a network needs arrays or states numbered from 0, not {space}; "
-            "gymnasium.wrappers.FlattenObservation makes arrays"
-        )
+    count = int(space.n if isinstance(space, gymnasium.spaces.Discrete) else np.prod(space.shape))
     if count > MAX_INPUTS:
         raise ValueError(f"{space} needs {count:,} inputs; a network's limit is {MAX_INPUTS:,}")
     return count

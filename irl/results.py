@@ -10,8 +10,10 @@ from irl.expectations import Expectations
 from irl.policies import StorablePolicy
 from irl.rewards import Reward
 from irl_demos import store
-from irl_demos.store import PathLike, Stored
+from irl_demos.files import PathLike
+from irl_demos.store import Stored
 from irl_envs.arrays import Array, Floats, Ints
+from irl_envs.features import from_recipe
 from irl_envs.spec import WorldSpec
 
 
@@ -35,9 +37,7 @@ class Result:
         reward = self.reward
         info |= {
             "policy": self.policy.kind,
-            "reward": None
-            if reward is None
-            else {"names": reward.names, "discount": reward.discount},
+            "reward": None if reward is None else _described(reward),
             "history": list(self.history),
             "settings": self.settings,
             "seed": self.seed,
@@ -54,7 +54,7 @@ class Result:
         _, info, arrays = stored
         return cls(
             policy=policy.from_arrays(store.under("policy", arrays)),
-            reward=Reward(arrays["weights"], **info["reward"]) if info["reward"] else None,
+            reward=_reward(arrays["weights"], **info["reward"]) if info["reward"] else None,
             world=store.world_of(stored),
             history={name: arrays[f"history/{name}"] for name in info["history"]},
             settings=info["settings"],
@@ -68,6 +68,15 @@ class Result:
     @classmethod
     def _own_fields(cls, info: Mapping[str, Any], arrays: Mapping[str, Array]) -> dict[str, Any]:
         return {}
+
+
+def _described(reward: Reward) -> dict[str, Any]:
+    features = {"features": reward.features.recipe} if reward.features else {}
+    return {"names": reward.names, "discount": reward.discount} | features
+
+
+def _reward(weights: Floats, names: Any, discount: float, features: Any = None) -> Reward:
+    return Reward(weights, names, discount, features and from_recipe(features))
 
 
 class Choices(NamedTuple):

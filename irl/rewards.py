@@ -1,13 +1,18 @@
 """A reward: named weights over a world's features."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, TypeAlias
 
 import numpy as np
 
 from irl_envs import checks
 from irl_envs.arrays import Floats
+from irl_envs.features import FeatureMap
+from irl_envs.featuring import featured
+from irl_envs.world import World
+
+NO_REWARD = "this fit has a policy but no reward; for a reward, fit by the default method"
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -18,11 +23,16 @@ class Reward:
     names: tuple[str, ...]
     # Weights explain behaviour only at the discount they were fitted with, so it travels with them.
     discount: float | None = None
+    features: FeatureMap | None = None  # how φ is computed, unless it is the world's own
 
     def __post_init__(self) -> None:
         names = checks.distinct_names("names", self.names, len(self.names))
         object.__setattr__(self, "names", names)
         object.__setattr__(self, "weights", checks.finite("weights", self.weights, (len(names),)))
+
+    def __len__(self) -> int:
+        """0 for the reward of a method that learns only a policy."""
+        return len(self.names)
 
     def __getitem__(self, name: str) -> float:
         return float(self.weights[self.names.index(checks.one_of("feature", name, self.names))])
@@ -38,14 +48,21 @@ class Reward:
 RewardLike: TypeAlias = Reward | str | Mapping[str, float] | Sequence[float] | Floats
 
 
+def rewarded(world: World, reward: Any) -> tuple[World, Reward]:
+    """`world` with the features that `reward` weighs, and `reward` in their order."""
+    world = featured(world, getattr(reward, "features", None))
+    named = reward_for(world.feature_names, reward, world.discount)
+    return world, replace(named, features=world.features)
+
+
 def reward_for(names: tuple[str, ...], reward: Any, discount: float) -> Reward:
     """`reward` over a world's features, in their order, with `discount` unless it has its own.
 
     A mapping may leave features out, which weighs them 0; a Reward must name them all. Text
     names a reward that comes with a world: Bomberman's "score" or "report".
     """
-    if not names:
-        raise ValueError("this world names no features, so it can only use its own reward")
+    if isinstance(reward, Reward) and not reward:
+        raise ValueError(NO_REWARD)
     if isinstance(reward, str):
         from irl_envs.bomberman.report import FEATURES, REWARDS
 

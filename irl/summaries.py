@@ -6,8 +6,8 @@ from statistics import fmean
 from typing import Any
 
 from irl.loading import locate, read_result
+from irl_demos.files import PathLike
 from irl_demos.folder import RecordingFolder
-from irl_demos.store import PathLike
 from irl_envs import checks
 
 MOST_WEIGHTS = 12
@@ -27,6 +27,8 @@ def summarise(path: PathLike) -> dict[str, Any]:
         del info["history"]
         weights = reward and dict(zip(reward["names"], arrays["weights"].tolist(), strict=True))
         discount = {"discount": reward["discount"]} if reward else {}
+        if recipe := reward and reward.get("features"):
+            info["features"] = recipe.get("kind") or recipe["function"]
         if "expectations" in info:
             for name in ("expert", "error", "reached", "alone"):
                 if (values := arrays.get(f"expectations/{name}")) is not None:
@@ -63,7 +65,8 @@ def in_words(summary: Mapping[str, Any]) -> list[str]:
         if summary["kind"] == "fit":
             rows["converged"] = f"{'yes' if summary['converged'] else 'no'}: {summary['message']}"
         rows["discount"] = str(summary["discount"])
-        rows["reward"] = _weights(summary["weights"]) if summary["weights"] else "the world's own"
+        rows["reward"] = weights_text(summary["weights"])
+        rows["features"] = summary.get("features", "")
     heading = f"{summary['kind'].capitalize()} {summary['path']}"
     lines = [heading, *(f"  {label:<12} {text}" for label, text in rows.items() if text)]
     if "reached" in summary.get("expectations", {}):
@@ -128,7 +131,9 @@ def _player(name: str) -> str:
     return f"a script ({script})" if script else {"human": "a person"}.get(kind, "someone unknown")
 
 
-def _weights(weights: Mapping[str, float]) -> str:
+def weights_text(weights: Mapping[str, float] | None) -> str:
+    if not weights:
+        return "the world's own" if weights is None else "none"
     if len(weights) <= MOST_WEIGHTS:
         return ", ".join(f"{name} {weight:+.3g}" for name, weight in weights.items())
     ranked = sorted(weights, key=weights.__getitem__)

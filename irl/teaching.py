@@ -15,10 +15,10 @@ from irl.methods.suggestions import suggest_start
 from irl.plots import plot
 from irl.results import Fit
 from irl_demos.episode import Episode
+from irl_demos.files import PathLike
 from irl_demos.folder import RecordingFolder
 from irl_demos.person import POLLS_PER_SECOND, Person, window_for
 from irl_demos.recording import Recording
-from irl_demos.store import PathLike
 from irl_demos.window import Window
 from irl_envs import checks
 from irl_envs.arrays import Array, Ints

@@ -1,7 +1,6 @@
 """Gradient-boosted trees as a policy."""
 
 from collections.abc import Sequence
-from types import ModuleType
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -9,15 +8,12 @@ import numpy as np
 from irl.actors import check_sizes
 from irl.networks import Encoder
 from irl_envs.arrays import Array, Floats, Ints
+from irl_envs.extras import require
 from irl_envs.world import World
 
 
-def lightgbm() -> ModuleType:
-    try:
-        import lightgbm
-    except ImportError:
-        raise ValueError("boosted agents need LightGBM: pip install lightgbm") from None
-    return lightgbm
+def lightgbm() -> Any:
+    return require("lightgbm", "boosting")
 
 
 class BoostedPolicy:

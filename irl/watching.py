@@ -1,11 +1,11 @@
 """Replays of recordings, fits and agents, in a window or as a GIF."""
 
-import io
 import logging
+import math
 from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, BinaryIO, NamedTuple
 
 import numpy as np
 import pygame
@@ -13,7 +13,7 @@ from PIL import Image
 
 from irl.demonstrators import record
 from irl.evaluation import world_of
-from irl_demos import store
+from irl_demos import files
 from irl_demos.matching import check_world, tabular_steps
 from irl_demos.recording import Recording
 from irl_demos.replay import replay
@@ -24,7 +24,7 @@ from irl_envs.making import drawable
 from irl_envs.world import World, WorldLike
 
 PLAYED_EPISODES = 3
-MAX_GIF_FRAMES = 1500  # all frames of a GIF are in memory at once
+MAX_GIF_FRAMES, MAX_GIF_WIDTH = 1500, 1000  # all frames of a GIF are in memory at once
 END_SECONDS = 0.8  # how long an episode's last frame stays
 
 
@@ -36,7 +36,7 @@ class Frame(NamedTuple):
 
 def watch(
     source: Any,
-    path: store.PathLike | None = None,
+    path: files.PathLike | None = None,
     *,
     world: WorldLike | None = None,
     episodes: int | None = None,
@@ -50,20 +50,33 @@ def watch(
     """
     if path is not None:
         checks.one_of("clip format", Path(path).suffix[1:].lower(), ["gif"])
-        store.refuse_to_overwrite(Path(path), force)
-    place = drawable(world_of(source, world))
+        files.refuse_to_overwrite(Path(path), force)
+    place = world_of(source, world)
+    frames = frames_of(source, place, episodes, seed, fps)
+    if path is None:
+        return _show(frames, place.name)
+    with files.writing(path, force=force) as file:
+        count = write_clip(frames, file)
+    if next(frames, None) is not None:
+        logging.getLogger("irl").warning("The clip stops after %d frames.", count)
+    return count
+
+
+def frames_of(
+    source: Any, world: World | None, episodes: int | None, seed: int = 0, fps: float | None = None
+) -> Iterator[Frame]:
+    world = drawable(world_of(source, world))
     count = None if episodes is None else checks.whole("episodes", episodes)
     if not isinstance(source, Recording):
-        source = record(place, source, episodes=count or PLAYED_EPISODES, seed=seed)
+        source = record(world, source, episodes=count or PLAYED_EPISODES, seed=seed)
     recording = source.subset(range(len(source))[:count])
     if not recording.episodes:
         raise ValueError("the recording has no episodes to show")
-    check_world(recording, place)
-    if place.model is not None:
-        tabular_steps(recording, place.model)
-    pace = checks.positive("fps", place.env.metadata.get("render_fps", 30) if fps is None else fps)
-    frames = _frames(place, recording, pace)
-    return _show(frames, place.name) if path is None else _write_gif(frames, path, force)
+    check_world(recording, world)
+    if world.model is not None:
+        tabular_steps(recording, world.model)
+    pace = checks.positive("fps", world.env.metadata.get("render_fps", 30) if fps is None else fps)
+    return _frames(world, recording, pace)
 
 
 def _frames(world: World, recording: Recording, fps: float) -> Iterator[Frame]:
@@ -98,16 +111,17 @@ def _show(frames: Iterator[Frame], name: str) -> int:
     return shown
 
 
-def _write_gif(frames: Iterator[Frame], path: store.PathLike, force: bool) -> int:
+def write_clip(
+    frames: Iterator[Frame], file: BinaryIO, most: int = MAX_GIF_FRAMES, width: int = MAX_GIF_WIDTH
+) -> int:
     images, milliseconds = [], []
-    for picture, seconds, _ in islice(frames, MAX_GIF_FRAMES):
-        images.append(Image.fromarray(picture).quantize(method=Image.Quantize.FASTOCTREE))
+    for picture, seconds, _ in islice(frames, most):
+        image = Image.fromarray(picture)
+        image = image.reduce(math.ceil(max(image.size) / width))
+        images.append(image.quantize(method=Image.Quantize.FASTOCTREE))
         milliseconds.append(max(20, round(1000 * seconds)))  # browsers slow down shorter frames
-    if next(frames, None) is not None:
-        logging.getLogger("irl").warning("The clip stops after %d frames.", MAX_GIF_FRAMES)
-    clip = io.BytesIO()
     images[0].save(
-        clip,
+        file,
         "GIF",
         save_all=True,
         append_images=images[1:],
@@ -115,5 +129,4 @@ def _write_gif(frames: Iterator[Frame], path: store.PathLike, force: bool) -> in
         loop=0,
         optimize=False,
     )
-    store.write_bytes(path, clip.getvalue(), force=force)
     return len(images)

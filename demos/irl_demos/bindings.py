@@ -20,6 +20,9 @@ COMMANDS = {
 }
 DIRECTION_KEYS = {"up": "w", "right": "d", "down": "s", "left": "a"}
 _FREE_BUTTONS = 3
+_NUMBERED = "0123456789qertyuiofghjklzxcvbnm"  # by action number; no key that has another job
+# Where no action is named after a direction, a few actions get the arrows in this order.
+_ARROWS = {2: ["left", "right"], 3: ["left", "down", "right"], 4: ["left", "down", "right", "up"]}
 
 
 def is_gamepad(name: str) -> bool:
@@ -62,13 +65,15 @@ def _defaults(action_names: Sequence[str], idle: str | None) -> dict[str, list[s
         raise ValueError(f"an action is named {name!r}, like a command of the recorder; rename it")
     others = [name for name in action_names if name not in DIRECTION_KEYS]
     others.sort(key=lambda name: name == idle)  # doing nothing gets the last pick
+    arrows = _ARROWS.get(len(others), []) if others == list(action_names) else []
     bindings = {}
     for index, name in enumerate(action_names):
         if name in DIRECTION_KEYS:
             bindings[name] = [name, DIRECTION_KEYS[name], f"pad-{name}"]
             continue
         rank = others.index(name)
-        bindings[name] = ["space"] * (rank == 0) + [str(index)] * (index < 10)
+        bindings[name] = ["space"] * (rank == 0 and not arrows) + arrows[index : index + 1]
+        bindings[name] += _NUMBERED[index : index + 1]
         bindings[name] += [f"button{rank}"] * (rank < _FREE_BUTTONS)
     return bindings | COMMANDS
 

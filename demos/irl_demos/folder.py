@@ -7,14 +7,15 @@ import json
 import re
 import secrets
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from irl_demos import store
+from irl_demos import files, store
 from irl_demos.episode import Episode
-from irl_demos.store import PathLike, Stored
+from irl_demos.files import PathLike
+from irl_demos.store import Stored
 from irl_envs.spec import WorldSpec
 
 HEADER = "recording.safetensors"
@@ -33,15 +34,7 @@ class RecordingFolder:
     def feature_names(self) -> tuple[str, ...]:
         return tuple(self._header.info["feature_names"])
 
-    def create(
-        self,
-        world: WorldSpec | None,
-        feature_names: tuple[str, ...],
-        episodes: Iterable[Episode] = (),
-        *,
-        force: bool = False,
-    ) -> None:
-        """Begin a recording. `force` replaces a recording's own files, and never any others."""
+    def refuse_to_overwrite(self, force: bool) -> None:
         if self.path.exists() and not self.path.is_dir():
             raise FileExistsError(f"{self.path} is a file, but a recording is a folder")
         if not force and any(not entry.name.startswith(".") for entry in self.path.glob("*")):
@@ -49,21 +42,43 @@ class RecordingFolder:
                 f"{self.path} is not empty; choose another path, "
                 "or use --force (force=True) to start a new recording there"
             )
-        for file in (self.path / HEADER, *(file for _, file in self._numbered_files())):
-            file.unlink(missing_ok=True)
-        header = Stored("recording", {"feature_names": list(feature_names)}, {})
-        self._header = store.with_world(header, world)
+
+    def create(
+        self,
+        world: WorldSpec | None,
+        feature_names: tuple[str, ...],
+        episodes: Sequence[Episode] = (),
+        *,
+        force: bool = False,
+    ) -> None:
+        """Begin a recording. `force` replaces a recording's own files, and never any others."""
+        self.refuse_to_overwrite(force)
+        self._header = header_of(world, feature_names)
         self._key = _key_of(self._header)
-        for number, episode in enumerate(episodes):
-            self.add(episode, number)
-        # Written last, so that a save that was interrupted does not open as if it were whole.
-        store.write(self.path / HEADER, self._header, force=True)
+        # The old recording stays until the new one is on disk, in case there is no room for it.
+        with files.scratch_folder(self.path, self.path) as scratch:
+            names = [_file_name(number) for number, _ in enumerate(episodes)]
+            for name, episode in zip(names, episodes, strict=True):
+                (scratch / name).write_bytes(store.encode(self._stored(episode)))
+            (scratch / HEADER).write_bytes(store.encode(self._header))
+            files.flush_all(scratch)
+            if force:
+                for file in (self.path / HEADER, *(file for _, file in self._numbered_files())):
+                    file.unlink(missing_ok=True)
+            # The header comes last, so that a part of the episodes never opens as the whole.
+            for name in (*names, HEADER):
+                (scratch / name).replace(self.path / name)
+        files.flush(self.path)
 
     def prepare(self, world: WorldSpec | None, feature_names: tuple[str, ...], force: bool) -> int:
         """Get ready to add episodes of this world; return the next episode's number."""
         if force or not (self.path / HEADER).exists():
-            self.create(world, feature_names, force=force)
-            return 0
+            try:
+                self.create(world, feature_names, force=force)
+                return 0
+            except FileExistsError:
+                if not (self.path / HEADER).exists():  # else another recorder has just begun it
+                    raise
         stored = self.world
         if stored is None or world is None:
             difference: str | None = "irlkit cannot tell whether the world is the same"
@@ -78,6 +93,11 @@ class RecordingFolder:
         return max((number + 1 for number, _ in self._numbered_files()), default=0)
 
     def add(self, episode: Episode, number: int) -> Path:
+        file = self.path / _file_name(number)
+        store.write(file, self._stored(episode))
+        return file
+
+    def _stored(self, episode: Episode) -> Stored:
         info = {
             "recording": self._key,
             "steps": len(episode),
@@ -89,10 +109,7 @@ class RecordingFolder:
         arrays = {"observations": episode.observations, "actions": episode.actions}
         if episode.rewards is not None:
             arrays["rewards"] = episode.rewards
-        # The random part keeps two recorders in one folder from choosing the same name.
-        file = self.path / f"episode-{number:06d}-{secrets.token_hex(4)}.safetensors"
-        store.write(file, Stored("episode", info, arrays))
-        return file
+        return Stored("episode", info, arrays)
 
     def episodes(self) -> Iterator[Episode]:
         for _, info, arrays in self._read_episodes(arrays=True):
@@ -130,6 +147,15 @@ class RecordingFolder:
             except ValueError as error:
                 raise ValueError(f"{error}. Move it out of the folder to use the rest") from None
             yield stored
+
+
+def header_of(world: WorldSpec | None, feature_names: tuple[str, ...]) -> Stored:
+    return store.with_world(Stored("recording", {"feature_names": list(feature_names)}, {}), world)
+
+
+def _file_name(number: int) -> str:
+    """The random part keeps two recorders in one folder from choosing the same name."""
+    return f"episode-{number:06d}-{secrets.token_hex(4)}.safetensors"
 
 
 def _key_of(header: Stored) -> int:

@@ -6,7 +6,7 @@ import numpy as np
 
 from irl_demos.recording import Recording
 from irl_envs import checks
-from irl_envs.arrays import Array, Bools, Ints
+from irl_envs.arrays import Array, Ints
 from irl_envs.spec import VIEWPOINT_OPTIONS
 from irl_envs.tabular.model import TabularMDP
 from irl_envs.world import World
@@ -27,6 +27,20 @@ def check_world(recording: Recording, world: World) -> None:
     # Under different ids (a model of the same env, say), the steps themselves are the evidence.
     if was and now and was.id == now.id and (changed := was.difference(now, VIEWPOINT_OPTIONS)):
         raise ValueError(f"the recording was made in another world: {changed}")
+    shape = world.env.observation_space.shape
+    for index, episode in enumerate(recording if world.model is None else ()):
+        if episode.observations.shape[1:] != shape:
+            raise ValueError(
+                f"episode {index} has observations of shape {episode.observations.shape[1:]}, "
+                f"but those of {world.name} have {shape}"
+            )
+        for step in np.flatnonzero((episode.actions < 0) | (episode.actions >= world.n_actions))[
+            :1
+        ]:
+            raise ValueError(
+                f"episode {index}, step {step} has action {episode.actions[step]}, "
+                f"but actions run from 0 to {world.n_actions - 1}"
+            )
     names = recording.feature_names
     if names != world.feature_names and set(names) == set(world.feature_names):
         raise ValueError(
@@ -66,7 +80,7 @@ def tabular_steps(recording: Recording, model: TabularMDP) -> TabularSteps:
         raise ValueError(
             f"{place(step)} acts in state {steps.states[step]}, where this world has already ended"
         )
-    for step in np.flatnonzero(~_possible(model, steps, steps.actions))[:1]:
+    for step in np.flatnonzero(~model.allows(*steps[1:]))[:1]:
         raise ValueError(
             f"{place(step)} cannot happen in this world: {model.action_names[steps.actions[step]]} "
             f"never leads from state {steps.states[step]} to {steps.next_states[step]}. "
@@ -75,16 +89,14 @@ def tabular_steps(recording: Recording, model: TabularMDP) -> TabularSteps:
     return steps
 
 
-def _possible(model: TabularMDP, steps: TabularSteps, actions: Ints) -> Bools:
-    rows = steps.states * model.n_actions + actions
-    return np.asarray(model.transitions[rows, steps.next_states] > 0).ravel()
-
-
 def _likely_cause(model: TabularMDP, steps: TabularSteps) -> str:
     for shift in (1, -1):
         neighbours = np.arange(len(steps.actions)) + shift
         clipped = neighbours.clip(0, len(neighbours) - 1)
         paired = (neighbours == clipped) & (steps.episodes[clipped] == steps.episodes)
-        if paired.any() and _possible(model, steps, steps.actions[clipped])[paired].all():
+        if (
+            paired.any()
+            and model.allows(steps.states, steps.actions[clipped], steps.next_states)[paired].all()
+        ):
             return f"The actions are off by one row: pass shift={shift} to Recording.from_arrays"
     return "Was it recorded on another map, or with other action numbers?"

@@ -15,9 +15,9 @@ import numpy as np
 from irl_demos.bindings import COMMANDS, DIRECTION_KEYS, bind, is_gamepad
 from irl_demos.controls import UNFOCUSED, UNPLUGGED, Controls
 from irl_demos.episode import HUMAN, Episode
+from irl_demos.files import PathLike
 from irl_demos.recorder import KEEP, PAUSE, QUIT, REDO, Interruption, Supervisor, record_episodes
 from irl_demos.recording import Recording
-from irl_demos.store import PathLike
 from irl_demos.window import Line, Window
 from irl_envs.arrays import Array, Ints
 from irl_envs.making import drawable
@@ -61,7 +61,7 @@ class Person(Supervisor):
         real_time: bool | None,
         extras: Mapping[str, list[str]] | None = None,
     ) -> None:
-        self._idle: str | None = world.env.metadata.get("idle_action")
+        self._idle = world.idle_action
         if real_time and self._idle is None:
             raise ValueError(f"{world.name} has no action for doing nothing, so it is turn-based")
         self._real_time = self._idle is not None if real_time is None else real_time
@@ -72,12 +72,13 @@ class Person(Supervisor):
             world.action_names, key=lambda name: (name == self._idle, name in DIRECTION_KEYS)
         )
         self.world, self.window, self._wanted, self._path = world, window, wanted, path
+        self.note = ""  # shown in place of the number of episodes that are saved
         self._pause_reason = ""
         self._taps: set[str] = set()
         self._episode = self._kept = self._steps = 0
 
     def record(self, seed: int, force: bool) -> Recording:
-        with _quitting_on_signals(self.controls):
+        with self.quitting_on_signals():
             return record_episodes(
                 self.world,
                 self,
@@ -88,6 +89,20 @@ class Person(Supervisor):
                 force=force,
                 supervisor=self,
             )
+
+    @contextmanager
+    def quitting_on_signals(self) -> Iterator[None]:
+        """Make Ctrl-C, `kill` and a closed terminal quit between steps, which keeps the episode."""
+        names = ("SIGINT", "SIGTERM", "SIGHUP")
+        usable = threading.current_thread() is threading.main_thread()
+        numbers = [getattr(signal, name) for name in names if usable and hasattr(signal, name)]
+        presses = self.controls.presses
+        before = [signal.signal(number, lambda *_: presses.append(QUIT)) for number in numbers]
+        try:
+            yield
+        finally:
+            for number, handler in zip(numbers, before, strict=True):
+                signal.signal(number, signal.SIG_DFL if handler is None else handler)
 
     def begin(self, played: int) -> None:
         self._episode, self._steps = played + 1, 0
@@ -173,7 +188,7 @@ class Person(Supervisor):
         lines = [
             Line(f"Episode {self._episode} of {self._wanted}", "title"),
             Line(f"Step {self._steps}"),
-            Line(f"{self._kept} new {'episode' if self._kept == 1 else 'episodes'} {place}"),
+            Line(self.note or f"{self._kept} new episode{'s' * (self._kept != 1)} {place}"),
             Line(f"Gamepad: {', '.join(pads) or 'none; plug one in at any time'}", "quiet"),
             Line(),
         ]
@@ -186,20 +201,3 @@ class Person(Supervisor):
 
     def _key(self, command: str) -> str:
         return self._bindings[command][0].capitalize()
-
-
-@contextmanager
-def _quitting_on_signals(controls: Controls) -> Iterator[None]:
-    """Make Ctrl-C, `kill` and a closed terminal quit between steps, which keeps the episode."""
-    names = (
-        ("SIGINT", "SIGTERM", "SIGHUP")
-        if threading.current_thread() is threading.main_thread()
-        else ()
-    )
-    numbers = [getattr(signal, name) for name in names if hasattr(signal, name)]
-    before = [signal.signal(number, lambda *_: controls.presses.append(QUIT)) for number in numbers]
-    try:
-        yield
-    finally:
-        for number, handler in zip(numbers, before, strict=True):
-            signal.signal(number, signal.SIG_DFL if handler is None else handler)

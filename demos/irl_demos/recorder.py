@@ -4,10 +4,10 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from irl_demos.episode import Episode
+from irl_demos.files import PathLike
 from irl_demos.folder import RecordingFolder
 from irl_demos.recording import Recording
 from irl_demos.replay import episode_of, episode_seed, play
-from irl_demos.store import PathLike
 from irl_envs.rollout import Policy, Tick
 from irl_envs.world import World
 

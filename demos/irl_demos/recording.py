@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from irl_demos.episode import Episode
+from irl_demos.files import PathLike
 from irl_demos.folder import RecordingFolder
-from irl_demos.store import PathLike
 from irl_envs import checks
 from irl_envs.spec import WorldSpec
 
@@ -91,6 +91,12 @@ class Recording:
         return cls(tuple(episodes))
 
 
+def paired(observations: int, actions: int, shift: int) -> tuple[slice, slice]:
+    """Of so many observations and actions, the T + 1 and the T that make whole steps."""
+    first, last = max(0, -shift), min(observations - 1, actions - shift)
+    return slice(first, last + 1), slice(first + shift, last + shift)
+
+
 def _aligned(
     observations: Any, actions: Any, rewards: Any, terminated: bool, final_state: bool, shift: int
 ) -> Episode:
@@ -105,11 +111,10 @@ def _aligned(
             f"{len(actions)} actions need {len(actions) + final_state} observations, "
             f"not {len(observations)}{hint if len(observations) == len(actions) else ''}"
         )
-    first, last = max(0, -shift), min(len(observations) - 1, len(actions) - shift)
-    steps = slice(first + shift, last + shift)
-    whole = last == len(observations) - 1 and (final_state or shift == 1)
+    states, steps = paired(len(observations), len(actions), shift)
+    whole = states.stop == len(observations) and (final_state or shift == 1)
     return Episode(
-        observations[first : last + 1],
+        observations[states],
         actions[steps],
         "terminated" if terminated and whole else "truncated",
         None if rewards is None else checks.finite("rewards", rewards, actions.shape)[steps],

@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 
 from irl_demos.episode import Ending, Episode
-from irl_envs.arrays import Array, Ints
 from irl_envs.batch import EnvBatch
 from irl_envs.rollout import Policy, Tick, rollout
 from irl_envs.world import World
@@ -48,7 +47,7 @@ def replay_infos(world: World, episode: Episode) -> Iterator[dict[str, Any]]:
     observation, info = env.reset(seed=episode.seed)
     for step, recorded in enumerate(episode.observations):
         if episode.seed is None:
-            _place(world, recorded)
+            world.place(recorded)
         elif not np.array_equal(observation, recorded):
             raise ValueError(
                 f"the replay departs from the recording at step {step}: {world.name} gave "
@@ -57,9 +56,3 @@ def replay_infos(world: World, episode: Episode) -> Iterator[dict[str, Any]]:
         yield info
         if step < len(episode) and episode.seed is not None:
             observation, *_, info = env.step(int(episode.actions[step]))
-
-
-def _place(world: World, state: Array | Ints) -> None:
-    if world.model is None:
-        raise ValueError(f"an episode without a seed cannot be replayed in {world.name}")
-    setattr(world.env.unwrapped, "s", int(state))  # noqa: B010 - tabular envs keep their state here

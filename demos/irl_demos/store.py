@@ -1,23 +1,20 @@
-"""The one way in which files are written and read: JSON and arrays in a safetensors file."""
+"""The one format of all that irlkit stores: JSON and arrays in a safetensors file."""
 
 import json
-import os
-import secrets
 import zlib
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from pathlib import Path
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
 import safetensors
 import safetensors.numpy
 
+from irl_demos.files import PathLike, write_bytes
 from irl_envs.arrays import Array
 from irl_envs.spec import WorldSpec
 
 FORMAT_VERSION = 1
-PathLike: TypeAlias = str | os.PathLike[str]
 
 
 class Stored(NamedTuple):
@@ -26,38 +23,11 @@ class Stored(NamedTuple):
     arrays: dict[str, Array]
 
 
-def refuse_to_overwrite(path: Path, force: bool) -> None:
-    if path.is_dir():
-        raise IsADirectoryError(f"{path} is a folder; give the path of a file to write")
-    if path.exists() and not force:
-        raise FileExistsError(f"{path} already exists; use --force (force=True) to replace it")
-
-
-def write_bytes(path: PathLike, data: bytes, *, force: bool = False) -> None:
-    """Put `data` on disk so that, whatever happens, the file is either whole or as it was."""
-    path = Path(path)
-    refuse_to_overwrite(path, force)
-    path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f".{secrets.token_hex(8)}.partial")
-    try:
-        with partial.open("xb") as file:
-            file.write(data)
-            file.flush()
-            os.fsync(file.fileno())
-        partial.replace(path)
-        if os.name == "posix":  # the new name must reach the disk too
-            folder = os.open(path.parent, os.O_RDONLY)
-            try:
-                os.fsync(folder)
-            finally:
-                os.close(folder)
-    except OSError as error:
-        raise OSError(error.errno, error.strerror, str(path)) from None
-    finally:
-        partial.unlink(missing_ok=True)
-
-
 def write(path: PathLike, stored: Stored, *, force: bool = False) -> None:
+    write_bytes(path, encode(stored), force=force)
+
+
+def encode(stored: Stored) -> bytes:
     arrays = {name: np.ascontiguousarray(array) for name, array in stored.arrays.items()}
     text = json.dumps(
         {
@@ -68,7 +38,7 @@ def write(path: PathLike, stored: Stored, *, force: bool = False) -> None:
         }
     )
     metadata = {"irlkit": text, "crc32": str(zlib.crc32(text.encode()))}
-    write_bytes(path, safetensors.numpy.save(arrays, metadata), force=force)
+    return safetensors.numpy.save(arrays, metadata)
 
 
 def read(path: PathLike, *, arrays: bool = True) -> Stored:

@@ -19,7 +19,7 @@ def own_batch(world: World, copies: int, seed: int, weights: Floats | None) -> B
         envs = [copy.deepcopy(batch.env) for _ in range(min(copies, MAX_ENV_COPIES))]
     except TypeError:  # it holds a handle, such as a file or a drawing surface
         return batch
-    return EnvBatch(envs, seed, weights)
+    return EnvBatch(envs, seed, weights, world.features)
 
 
 def shares_env(batch: Batch, world: World) -> bool:

@@ -3,38 +3,40 @@
 import importlib
 import inspect
 import warnings
-import zipfile
 from pathlib import Path
 from typing import Any
 
 import gymnasium
-import numpy as np
 from gymnasium.envs.registration import load_env_creator
 
 from irl_envs import SHORT_NAMES, checks
+from irl_envs.archives import read_npz
 from irl_envs.spec import TABULAR_ID, WorldSpec
 from irl_envs.tabular.model import TabularMDP
 from irl_envs.tabular.simulator import TabularEnv
 from irl_envs.world import World, WorldLike
 
-MAX_UNPACKED_BYTES = 4 << 30
+WORLD_OPTIONS = ("features", "resolution", "discount")
 
 
 def make_world(source: WorldLike, **options: Any) -> World:
     """A World from a short name, a Gymnasium id or env, a TabularMDP, an .npz file or a spec.
 
-    `options` go to the env's constructor. Envs that lack them also take `features` and `discount`.
+    `options` go to the env's constructor. Envs that lack them also take the WORLD_OPTIONS.
     """
     if isinstance(source, World):
         if not options:
             return source
+        asked = {"features": source.asked_features} if source.asked_features else {}
         if source.spec is None:
-            raise ValueError(f"{source.name} cannot be rebuilt with other options")
-        return _from_spec(source.spec, options)
+            return make_world(source.given_env, **({"discount": source.discount} | asked | options))
+        return _from_spec(source.spec, asked | options)
     if isinstance(source, WorldSpec):
         kept = {name: value for name, value in source.options.items() if name not in options}
         if check := _hook(source, "check_stored"):
             check(kept)
+        if ":" in str(named := kept.get("features")) and isinstance(named, str):
+            options["features"] = {"function": named}  # in this form it is never imported
         return _from_spec(source, options)
     if isinstance(source, str) and source.lower().endswith(".npz"):
         source = _read_model(Path(source))
@@ -45,6 +47,8 @@ def make_world(source: WorldLike, **options: Any) -> World:
             else World(source)
         )
     if not isinstance(source, str):
+        for name in options:
+            checks.one_of("option for an env that is already made", name, WORLD_OPTIONS)
         return World(source, **options)
     module, _, name = source.rpartition(":")
     if module:
@@ -60,9 +64,17 @@ def drawable(world: World) -> World:
     """The same world, with `render` returning pictures."""
     if world.env.render_mode == "rgb_array":
         return world
+    if "rgb_array" not in world.env.metadata.get("render_modes", ()):
+        raise ValueError(f"{world.name} cannot be shown: it has no render mode 'rgb_array'")
     if world.spec is None:
         raise ValueError(f"to be shown, {world.name} must be made with render_mode='rgb_array'")
     return make_world(world, render_mode="rgb_array")
+
+
+def unplayed(world: World) -> World:
+    """The same world made anew, where it can be: play leaves handles that cannot be copied."""
+    asked = {"features": world.asked_features} if world.asked_features else {}
+    return world if world.spec is None else _from_spec(world.spec, asked)
 
 
 def standard(spec: WorldSpec) -> WorldSpec:
@@ -106,7 +118,7 @@ def _from_spec(spec: WorldSpec, changes: dict[str, Any]) -> World:
 def _from_id(env_id: str, options: dict[str, Any]) -> World:
     try:
         parameters = inspect.signature(_creator(env_id)).parameters
-        outer = [name for name in ("features", "discount") if name not in parameters]
+        outer = [name for name in WORLD_OPTIONS if name not in parameters]
         if all(parameter.kind != parameter.VAR_KEYWORD for parameter in parameters.values()):
             for name in options:
                 checks.one_of("option", name, [*parameters, *outer, "max_episode_steps"])
@@ -121,13 +133,9 @@ def _from_id(env_id: str, options: dict[str, Any]) -> World:
 
 def _read_model(path: Path) -> TabularMDP:
     """An .npz file holds the arguments of TabularMDP by name."""
+    arrays: dict[str, Any] = read_npz(path)
+    known = inspect.signature(TabularMDP).parameters
     try:
-        with zipfile.ZipFile(path) as archive:
-            if sum(entry.file_size for entry in archive.infolist()) > MAX_UNPACKED_BYTES:
-                raise ValueError(f"it unpacks to over {MAX_UNPACKED_BYTES >> 30} GiB, the limit")
-        with np.load(path, allow_pickle=False) as stored:
-            known = inspect.signature(TabularMDP).parameters
-            arguments = {checks.one_of("array", name, known): stored[name][()] for name in stored}
-        return TabularMDP(**arguments)
-    except (zipfile.BadZipFile, TypeError, ValueError) as error:
+        return TabularMDP(**{checks.one_of("array", n, known): a[()] for n, a in arrays.items()})
+    except (TypeError, ValueError) as error:
         raise ValueError(f"{path} is not a usable model: {error}") from None

@@ -13,7 +13,7 @@ TABULAR_ID = "TabularMDP"
 # Options that change how play is valued or how long it lasts, but not what an action does.
 VIEWPOINT_OPTIONS = frozenset(
     {"features", "feature_names", "feature_rows", "reward", "rewards", "weights", "discount"}
-    | {"max_steps", "max_episode_steps", "shape", "start", "action_names"}
+    | {"max_steps", "max_episode_steps", "shape", "start", "action_names", "resolution"}
 )
 
 

@@ -3,7 +3,9 @@
 An env may describe itself through these attributes, all optional:
 
     feature_names   names of the entries of each step's info["features"]
-    action_names    one name per action
+    features_of     (observations) -> the features of arriving at each, for play without a seed
+    action_names    one name per action; observation_names likewise
+    place           (observation) -> None; puts the env into that state, so imports can be checked
     discount        what methods and agents use by default
     id, options     a registered id and JSON arguments that rebuild it
     demonstrators   {name: () -> Policy}, scripted players
@@ -19,16 +21,18 @@ Two static methods of its class are given the options that a file has stored:
     standard        (options) -> the options under which agents are compared
 """
 
+import copy
+import math
 from collections.abc import Callable, Mapping
 from functools import cached_property
-from typing import Any, Protocol, TypeAlias
+from typing import Any, Protocol, TypeAlias, cast
 
-import gymnasium
 from gymnasium.wrappers import TimeLimit
 
-from irl_envs import checks
+from irl_envs import checks, foreign
 from irl_envs.arrays import Array, Bools, Floats, Ints
 from irl_envs.batch import Batch, Env, EnvBatch
+from irl_envs.features import KINDS, FeatureMap, OwnFunction, from_recipe
 from irl_envs.grid import Grid
 from irl_envs.rollout import Policy
 from irl_envs.spec import TABULAR_ID, WorldSpec
@@ -38,11 +42,6 @@ from irl_envs.tabular.simulator import TabularBatch, TabularEnv, default_time_li
 
 DEFAULT_DISCOUNT = 0.99
 DEFAULT_TIME_LIMIT = 10_000
-# Gymnasium's wrappers that leave observations, actions and rewards as they are.
-_HARMLESS_WRAPPERS = frozenset(
-    {"TimeLimit", "OrderEnforcing", "PassiveEnvChecker", "RecordEpisodeStatistics"}
-    | {"HumanRendering", "RenderCollection", "RecordVideo"}
-)
 
 
 class Scorer(Protocol):
@@ -56,40 +55,39 @@ class Scorer(Protocol):
 class World:
     """A Gymnasium env with discrete actions, and all that the toolkit can find out about it.
 
-    `features` and `discount` are for envs that do not state their own.
+    `features`, `resolution` and `discount` are for envs that do not take such options themselves.
     """
 
     def __init__(
-        self, env: Env | TabularMDP, *, features: str | None = None, discount: float | None = None
+        self,
+        env: Env | TabularMDP,
+        *,
+        features: Any = None,
+        resolution: int | None = None,
+        discount: float | None = None,
     ) -> None:
         if isinstance(env, TabularMDP):
             env = TabularEnv(env)
-        if not isinstance(env, gymnasium.Env):
-            raise ValueError(
-                f"a world is a Gymnasium env or a TabularMDP, not {type(env).__name__}"
-            )
-        space = env.action_space
-        if not isinstance(space, gymnasium.spaces.Discrete) or space.start != 0:
-            raise ValueError(f"actions must be Discrete and start at 0, but this env has {space}")
-        self._core: Any = env.unwrapped
-        self._given = {"features": features, "discount": discount}
-        self._altered_by, self._time_limit = _read_wrappers(env)
-        self.n_actions = int(space.n)
+        foreign.check_supported(env)
+        self.given_env, self._core = env, cast(Any, env.unwrapped)
+        self._altered_by, self._time_limit = foreign.read_wrappers(env)
+        self._given_discount = discount
         own_discount = getattr(self._core, "discount", DEFAULT_DISCOUNT)
         self.discount = checks.number(
             "discount", own_discount if discount is None else discount, 0, 1
         )
-        self.model, self.grid = self._tabulate(features)
-        described = self.model or self._core
-        self.feature_names = tuple(getattr(described, "feature_names", ()))
-        self.action_names = tuple(getattr(described, "action_names", ()))
-        if len(self.action_names) != self.n_actions:
-            self.action_names = tuple(f"action{index}" for index in range(self.n_actions))
+        self.n_actions = int(cast(Any, env.action_space).n)
+
+        self.asked_features = _read_features(features)
+        self.resolution = None if resolution is None else checks.whole("resolution", resolution, 2)
+        # Set by `featuring.featured`, where features are computed from observations.
+        self.features: FeatureMap | None = None
+        self._describe()
+        self.action_names, self.idle_action = self._name_actions()
         self.demonstrators: Mapping[str, Callable[[], Policy]] = getattr(
             self._core, "demonstrators", {}
         )
         self.setting: str = getattr(self._core, "setting", "")
-        self.true_weights: Floats | None = getattr(described, "true_weights", None)
         self.has_reward = not (
             isinstance(self._core, TabularEnv) and self._core.model.true_rewards is None
         )
@@ -98,7 +96,7 @@ class World:
         limits = [n for n in (self._time_limit, getattr(self._core, "max_steps", None)) if n]
         fallback = default_time_limit(self.model) if self.model else DEFAULT_TIME_LIMIT
         self.max_steps: int = min(limits, default=fallback)
-        self.env: Env = env if limits else TimeLimit(env, self.max_steps)
+        self.env = foreign.plain(env if limits else TimeLimit(env, self.max_steps))
 
     def __repr__(self) -> str:
         return f"World({self.name}, actions={self.n_actions}, features={len(self.feature_names)})"
@@ -111,7 +109,12 @@ class World:
     def spec(self) -> WorldSpec | None:
         """How to rebuild this world; None if that would take the user's own code."""
         core = self._core
-        extra = {**self._given, "max_episode_steps": self._time_limit}
+        extra = {
+            "features": getattr(self.asked_features, "recipe", self.asked_features),
+            "resolution": self.resolution,
+            "discount": self._given_discount,
+            "max_episode_steps": self._time_limit,
+        }
         extra = {name: value for name, value in extra.items() if value is not None}
         if self._altered_by:
             return None
@@ -131,6 +134,41 @@ class World:
         except TypeError:
             return None
 
+    @cached_property
+    def observation_names(self) -> tuple[str, ...]:
+        """One for each number of an observation."""
+        shape = self.env.observation_space.shape or ()
+        names = tuple(self._stated("observation_names", ()))
+        if len(names) == math.prod(shape):
+            return names
+        return tuple(f"state{n}" for n in range(math.prod(shape))) if shape else ("state",)
+
+    def with_features(self, features: FeatureMap) -> "World":
+        world = copy.copy(self)
+        world.features = features
+        world._describe()
+        return world
+
+    def hook(self, name: str, default: Any = None) -> Any:
+        """What the env says of its own features, unless others have taken their place."""
+        return default if self.features else getattr(self._core, name, default)
+
+    @property
+    def placeable(self) -> bool:
+        """Whether an observation is all that it takes to put the env into a state."""
+        own = hasattr(self._core, "place") or foreign.classic(self._core) is not None
+        return self.model is not None or (own and not self._altered_by)
+
+    def place(self, observation: Any) -> None:
+        if not self.placeable:
+            raise ValueError(f"an episode without a seed cannot be replayed in {self.name}")
+        if self.model is not None:
+            self._core.s = int(observation)  # tabular envs keep their state here
+        elif known := foreign.classic(self._core):
+            self._core.state = known.state_of(observation.astype(float))
+        else:
+            self._core.place(observation)
+
     def require_model(self, purpose: str) -> TabularMDP:
         if self.model is not None:
             return self.model
@@ -147,7 +185,12 @@ class World:
         if self.model is not None:
             core = type(self._core)
             return core in tables.LEGENDS or core.step is TabularEnv.step
-        return not self._altered_by and "make_batch" in vars(type(self._core))
+        return not (self._altered_by or self.features) and "make_batch" in vars(type(self._core))
+
+    @property
+    def resumable(self) -> bool:
+        """Whether its batch can go on from any step that a replay has reached."""
+        return self.batched and hasattr(self.batch(1, 0), "resume")
 
     def batch(self, copies: int, seed: int, weights: Floats | None = None) -> Batch:
         """Up to `copies` copies, rewarded by `weights` or else by the world itself."""
@@ -157,9 +200,9 @@ class World:
             copies = min(copies, getattr(self._core, "max_copies", copies))
             batch: Batch = self._core.make_batch(copies, seed, weights, self.max_steps)
             return batch
-        if self.model is not None and not isinstance(self._core, TabularEnv):
+        if self.model and not self.features and not isinstance(self._core, TabularEnv):
             return EnvBatch(tables.StateFeatures(self.env, self.model.n_states), seed, weights)
-        return EnvBatch(self.env, seed, weights)
+        return EnvBatch(self.env, seed, weights, self.features)
 
     def seat(self, player: Any) -> Any:
         """The demonstrator of this name, or `player` as this world needs it to be able to play."""
@@ -170,26 +213,50 @@ class World:
     def scorer(self, batch: Batch) -> Scorer | None:
         return self._core.make_scorer(batch) if hasattr(self._core, "make_scorer") else None
 
-    def _tabulate(self, features: str | None) -> tuple[TabularMDP | None, Grid | None]:
-        if not self._altered_by and tables.has_table(self._core):
-            return tables.read_table(self._core, features, self.discount)
-        if features is not None:
-            raise ValueError(f"features={features!r} applies only to envs with a table named P")
-        if not self._altered_by and isinstance(self._core, TabularEnv):
-            return self._core.model.discounted(self.discount), self._core.grid
-        return None, None
+    def _describe(self) -> None:
+        self.model, self.grid = self._tabulate()
+        described = self.model or self.features or self._core
+        names = self.features.names if self.features else getattr(described, "feature_names", ())
+        self.feature_names: tuple[str, ...] = tuple(names)
+        self.true_weights: Floats | None = getattr(described, "true_weights", None)
+
+    def _tabulate(self) -> tuple[TabularMDP | None, Grid | None]:
+        asked = self.asked_features
+        if self._altered_by:
+            return None, None
+        if tables.has_table(self._core):
+            kind = asked if isinstance(asked, str) else None
+            return tables.read_table(self._core, self.features or kind, self.discount)
+        if not isinstance(self._core, TabularEnv):
+            if isinstance(asked, str):
+                checks.one_of("features", asked, KINDS)
+            return None, None
+        if asked or self.features:
+            raise ValueError("this world has its features in its table; make an irl.TabularMDP")
+        return self._core.model.discounted(self.discount), self._core.grid
+
+    def _name_actions(self) -> tuple[tuple[str, ...], str | None]:
+        """Their names, and the one that happens in real time when nothing is pressed."""
+        names = self.model.action_names if self.model else self._stated("action_names", ())
+        idle = self.given_env.metadata.get("idle_action") or self._stated("idle_action", None)
+        if not names and hasattr(self._core, "get_action_meanings"):  # as Atari games have
+            names, idle = [name.lower() for name in self._core.get_action_meanings()], "noop"
+        if len(set(names)) != self.n_actions:
+            names = [f"action{index}" for index in range(self.n_actions)]
+        return tuple(names), idle if idle in names else None
+
+    def _stated(self, name: str, default: Any) -> Any:
+        return getattr(self._core, name, getattr(foreign.classic(self._core), name, default))
 
 
 WorldLike: TypeAlias = World | Env | TabularMDP | WorldSpec | str
 
 
-def _read_wrappers(env: Env) -> tuple[str | None, int | None]:
-    """The name of a wrapper that may change the rules, and the tightest time limit."""
-    altered_by, limits = None, []
-    while isinstance(env, gymnasium.Wrapper):
-        if isinstance(env, TimeLimit):
-            limits.append(env._max_episode_steps)
-        elif type(env).__name__ not in _HARMLESS_WRAPPERS:
-            altered_by = type(env).__name__
-        env = env.env
-    return altered_by, min(limits, default=None)
+def _read_features(features: Any) -> str | FeatureMap | None:
+    if features is None or isinstance(features, FeatureMap):
+        return features
+    if isinstance(features, Mapping):
+        return from_recipe(features)
+    if callable(features) or (isinstance(features, str) and ":" in features):
+        return OwnFunction.of(features)
+    return str(features)

@@ -12,9 +12,9 @@ from irl.actors import blocks_of
 from irl.agents.aids import Aids
 from irl.agents.task import Task
 from irl.results import Agent
-from irl.rewards import RewardLike, reward_for
+from irl.rewards import RewardLike, rewarded
 from irl.settings import as_json, settings_from
-from irl_demos.store import PathLike
+from irl_demos.files import PathLike
 from irl_envs import checks
 from irl_envs.making import make_world
 from irl_envs.world import World, WorldLike
@@ -68,13 +68,14 @@ def train(
             these three keeps no checkpoint.
         settings: the fields of the learner's `Settings`.
     """
-    world = make_world(world)
+    world, named = make_world(world), None
+    if reward is not None:
+        world, named = rewarded(world, reward)
     agent = default_agent(world) if agent is None else agent
     module = learner(agent)
     chosen = settings_from(module.Settings, settings)
     if reward is None and not world.has_reward:
         raise ValueError("this world has no reward of its own; give one to train on")
-    named = None if reward is None else reward_for(world.feature_names, reward, world.discount)
     if discount is None:
         discount = world.discount if named is None else named.discount
     task = Task(

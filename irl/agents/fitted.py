@@ -18,6 +18,7 @@ from irl.agents.task import Learned, Task
 from irl.agents.visits import fingerprints
 from irl.networks import Encoder, NetworkPolicy, count_inputs
 from irl.policies import StorablePolicy
+from irl.settings import make_whole
 from irl.trees import BoostedPolicy
 from irl_envs import checks
 from irl_envs.arrays import Array, Floats, Ints
@@ -39,8 +40,7 @@ class FittedSettings:
     temperature: float = 1.0  # of max-boltzmann and ucb, in units of the reward
 
     def __post_init__(self) -> None:
-        for name in ("stages", "replay", *["steps"] * (self.steps is not None)):
-            object.__setattr__(self, name, checks.whole(name, getattr(self, name)))
+        make_whole(self, "stages", "replay", optional=["steps"])
         checks.number("trace", self.trace, 0, 1)
         checks.one_of("exploration", self.exploration, EXPLORATIONS)
         checks.number("epsilon", self.epsilon, 0, 1)

@@ -18,6 +18,7 @@ from irl.agents.exploration import Explorer
 from irl.agents.returns import Curve, flat, lambda_returns, stretch
 from irl.agents.task import Learned, Task
 from irl.policies import RandomPolicy, StorablePolicy
+from irl.settings import make_whole
 from irl_envs import checks
 from irl_envs.arrays import Floats
 from irl_envs.copies import own_batch
@@ -42,9 +43,9 @@ class Settings:
     gated: bool = True  # never try an action that the world's `action_blocks` advise against
 
     def __post_init__(self) -> None:
-        for name in ("steps", "hidden", "copies", "round_steps", "batch_size", "epochs"):
-            if getattr(self, name) is not None or name not in ("steps", "epochs"):
-                object.__setattr__(self, name, checks.whole(name, getattr(self, name)))
+        make_whole(
+            self, "hidden", "copies", "round_steps", "batch_size", optional=["steps", "epochs"]
+        )
         checks.positive("learning_rate", self.learning_rate)
         checks.number("trace", self.trace, 0, 1)
         checks.number("entropy", self.entropy, 0)

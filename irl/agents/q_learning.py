@@ -65,7 +65,7 @@ class Responder:
 def _new_table(task: Task) -> Floats:
     world = task.world
     space = world.env.observation_space
-    if not isinstance(space, gymnasium.spaces.Discrete) or space.start != 0:
+    if not isinstance(space, gymnasium.spaces.Discrete):
         raise ValueError(f"q-learning needs states numbered from 0, but {world.name} has {space}")
     return np.full((int(space.n), world.n_actions), _optimistic_value(task))
 
@@ -117,7 +117,7 @@ def _optimistic_value(task: Task) -> float:
     model = task.world.model
     if model is None or task.discount == 1:
         return 0.0
-    rewards = model.row_rewards(task.weights)[model.feature_rows]
+    rewards = model.row_rewards(task.weights)[model.feature_rows] + task.constant
     goes_on = ~model.terminal[model.transitions.indices]
     onward, ending = rewards[goes_on].max(initial=0), rewards[~goes_on].max(initial=0)
     return float(onward / (1 - task.discount) + ending)

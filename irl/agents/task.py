@@ -20,12 +20,21 @@ class Task(NamedTuple):
     on_progress: Callable[[float], None]  # takes the share of the training that is done
     checkpoint: Path | None = None  # where a learner that can resume keeps its state
     aids: Aids | None = None
+    constant: float = 0.0  # paid for every step, beside the reward
 
     def ticks(self, batch: Batch, policy: Policy, seed: int) -> Iterator[Tick]:
         """The experience to learn from, without end."""
-        if self.aids is None:
-            return rollout(batch, policy, self.world.n_actions, seed)
-        return self.aids.ticks(batch, policy, seed)
+        if self.aids is not None:
+            return self.aids.ticks(batch, policy, seed)
+        return self.play(batch, policy, seed)
+
+    def play(
+        self, batch: Batch, policy: Policy, seed: int, episodes: int | None = None
+    ) -> Iterator[Tick]:
+        ticks = rollout(batch, policy, self.world.n_actions, seed, episodes)
+        if not self.constant:
+            return ticks
+        return (tick._replace(rewards=tick.rewards + self.constant) for tick in ticks)
 
 
 class Learned(NamedTuple):

@@ -10,7 +10,7 @@ from typing import NoReturn
 
 import typer
 
-from irl.cli import judging, learning, looking, quickstart, recording, teaching
+from irl.cli import experiments, judging, learning, looking, quickstart, recording, teaching
 
 app = typer.Typer(
     help="Record play, recover the reward behind it, see it, and train agents on it.",
@@ -18,7 +18,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for module in (quickstart, recording, teaching, learning, judging, looking):
+for module in (quickstart, recording, teaching, learning, judging, experiments, looking):
     app.add_typer(module.commands)
 
 

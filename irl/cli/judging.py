@@ -77,7 +77,7 @@ def _trust_lines(result: dict[str, Any]) -> list[str]:
 
 @commands.command()
 def cluster(
-    recording: Annotated[str, typer.Argument(help="A recording's folder, or a shipped name.")],
+    recording: options.RecordingPath,
     out: Annotated[Path, typer.Option("-o", "--output", help="A folder for the fits.")],
     intentions: Annotated[
         int | None, typer.Option(help="How many; by default chosen by held-out likelihood.")

@@ -14,12 +14,13 @@ _tell = logging.getLogger("irl").info
 
 @commands.command()
 def fit(
-    recording: Annotated[str, typer.Argument(help="A recording's folder, or a shipped name.")],
+    recording: options.RecordingPath,
     out: options.Output,
     method: Annotated[
         str | None,
         typer.Option(
-            help="mlirl, maxent, lookahead, projection or max-margin; by default, per world."
+            help="mlirl, maxent, lookahead, projection, max-margin, bc, dagger, gail or airl; "
+            "by default, per world."
         ),
     ] = None,
     settings: options.With = None,

@@ -31,7 +31,7 @@ def plot(
     force: options.Force = False,
     as_json: options.Json = False,
 ) -> None:
-    """Draw heatmaps, weights and curves, as PNG, SVG or PDF."""
+    """Draw heatmaps, weights and curves, as PNG, SVG or PDF, or with a clip as HTML."""
     options.check_output(out, force)
     source = irl.load(path)
     place = options.world_for(source, world, changes) if world or changes else None

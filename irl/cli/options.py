@@ -13,6 +13,7 @@ import irl
 if TYPE_CHECKING:
     from irl_envs.world import World
 
+RecordingPath = Annotated[str, typer.Argument(help="A recording's folder, or a shipped name.")]
 Output = Annotated[Path, typer.Option("-o", "--output", help="Where to write.")]
 Force = Annotated[bool, typer.Option("--force", help="Replace what is already there.")]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
@@ -44,6 +45,10 @@ def pairs(texts: list[str] | None) -> dict[str, str]:
             raise ValueError(f"expected KEY=VALUE, such as slip=0.1, but got {text!r}")
         found[key.strip()] = value.strip()
     return found
+
+
+def names(text: str) -> list[str]:
+    return [name.strip() for name in text.split(",") if name.strip()]
 
 
 def values(texts: list[str] | None) -> dict[str, Any]:
@@ -131,12 +136,12 @@ def player_and_world(text: str, name: str | None, changes: list[str] | None) -> 
 
 def check_output(path: Path, force: bool) -> None:
     """Refuse before the work, and not after it."""
-    from irl_demos.store import refuse_to_overwrite
+    from irl_demos.files import refuse_to_overwrite
 
     refuse_to_overwrite(path, force)
 
 
 def unused(path: Path) -> Path:
     """`path`, or if that is taken, the first free one of path-2, path-3 and so on."""
-    numbered = (Path(f"{path}-{number}") for number in itertools.count(2))
+    numbered = (path.with_stem(f"{path.stem}-{number}") for number in itertools.count(2))
     return next(one for one in itertools.chain([path], numbered) if not one.exists())

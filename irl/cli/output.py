@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from irl.evaluation import Evaluation
+    from irl.evaluation import Estimate, Evaluation
 
 
 def report(result: Mapping[str, Any], lines: Iterable[str], as_json: bool) -> None:
@@ -35,10 +35,17 @@ def evaluation_json(played: "Evaluation") -> dict[str, Any]:
     result: dict[str, Any] = {"episodes": len(played.lengths)}
     if played.setting:
         result["setting"] = played.setting
-    for name, estimate in played.estimates().items():
+    return (
+        result | estimates_json(played.estimates()) | {"terminated": int(played.terminated.sum())}
+    )
+
+
+def estimates_json(estimates: Mapping[str, "Estimate | None"]) -> dict[str, Any]:
+    result: dict[str, Any] = {}
+    for name, estimate in estimates.items():
         result[name] = estimate and estimate.mean
         result[f"{name}_interval"] = estimate[1:] if estimate and None not in estimate else None
-    return result | {"terminated": int(played.terminated.sum())}
+    return result
 
 
 def evaluation_lines(played: "Evaluation") -> list[str]:

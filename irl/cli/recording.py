@@ -1,7 +1,8 @@
-"""irl record and irl export."""
+"""irl record, irl import and irl export."""
 
 import itertools
 from contextlib import nullcontext
+from pathlib import Path
 from typing import Annotated, Any
 
 import typer
@@ -54,16 +55,58 @@ def record(
     output.report_file(out, as_json)
 
 
+@commands.command("import")
+def import_(
+    file: Annotated[
+        Path, typer.Argument(help="A CSV, NPZ or NPY file, or a Minari or imitation folder.")
+    ],
+    out: options.Output,
+    world: Annotated[
+        str | None, typer.Option(help="Where it was played; Minari datasets name their own.")
+    ] = None,
+    changes: options.Set = None,
+    columns: Annotated[
+        str, typer.Option(help="A CSV's columns that make the observation, such as x,y.")
+    ] = "",
+    shift: Annotated[int, typer.Option(help="1 if actions stand a row late, -1 if early.")] = 0,
+    final_state: Annotated[
+        bool, typer.Option(help="Without it, a last action that has no outcome is left out.")
+    ] = True,
+    check: Annotated[bool, typer.Option(help="Replay each step in the world.")] = True,
+    force: options.Force = False,
+    as_json: options.Json = False,
+) -> None:
+    """Make a recording from play that another program wrote."""
+    from irl_demos.exchange import world_in
+    from irl_demos.folder import RecordingFolder
+
+    RecordingFolder(out).refuse_to_overwrite(force)
+    named = options.world_for(None, world, changes) if world else None
+    irl.import_recording(
+        file,
+        named or irl.make_world(world_in(file), **options.values(changes)),
+        columns=options.names(columns),
+        shift=shift,
+        final_state=final_state,
+        check=check,
+    ).save(out, force=force)
+    output.report_file(out, as_json)
+
+
 @commands.command()
 def export(
     source: Annotated[str, typer.Argument(help="What to export, by path or shipped name.")],
-    to: Annotated[str, typer.Option(help="course: a Bomberman agent, for the course's engine.")],
+    to: Annotated[
+        str,
+        typer.Option(help="csv, npz, npy, minari or imitation; for a Bomberman agent, course."),
+    ],
     out: options.Output,
+    world: options.OtherWorld = None,
     force: options.Force = False,
     as_json: options.Json = False,
 ) -> None:
     """Write something stored in a form that other programs use."""
-    from irl import exporting
-
-    exporting.export(irl.load(source), out, to=to, force=force)
+    stored = irl.load(source)
+    place = options.world_for(stored, world, None) if world else None
+    irl.export(stored, out, to=to, world=place, force=force)
     output.report({"path": str(out), "to": to}, [f"Wrote {out}"], as_json)

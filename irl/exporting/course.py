@@ -8,11 +8,12 @@ import numpy as np
 
 from irl.loading import load
 from irl.results import Result
-from irl_demos import store
+from irl_demos import files
 from irl_envs.bomberman.follower import Follower
 from irl_envs.bomberman.game import COURSE_ACTIONS, Game
 from irl_envs.bomberman.players import WORLD_ID, PolicyPlayer, trained_options
 from irl_envs.bomberman.state import HORIZON
+from irl_envs.world import World
 
 AGENT_FILE = "agent.safetensors"
 CALLBACKS = f'''"""An agent exported by irlkit, which must be installed beside the engine."""
@@ -33,7 +34,7 @@ def act(self, game_state):
 '''
 
 
-def write(source: Any, folder: Path, force: bool) -> None:
+def write(source: Any, _: World | None, folder: Path, force: bool) -> None:
     """`force` replaces the two files of an export, and never any others."""
     if not isinstance(source, Result):
         raise ValueError(f"a {type(source).__name__.lower()} cannot play; export a fit or an agent")
@@ -44,7 +45,7 @@ def write(source: Any, folder: Path, force: bool) -> None:
     if not force and any(folder.glob("*")):
         raise FileExistsError(f"{folder} is not empty; use --force (force=True) to write into it")
     source.save(folder / AGENT_FILE, force=force)
-    store.write_bytes(folder / "callbacks.py", CALLBACKS.encode(), force=force)
+    files.write_bytes(folder / "callbacks.py", CALLBACKS.encode(), force=force)
 
 
 class CourseAgent:

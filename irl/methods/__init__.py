@@ -17,6 +17,7 @@ from irl.settings import as_json, settings_from
 from irl_demos.matching import check_world
 from irl_demos.recording import Recording
 from irl_envs import checks
+from irl_envs.featuring import featured
 from irl_envs.world import World, WorldLike
 
 METHODS = {
@@ -25,7 +26,12 @@ METHODS = {
     "lookahead": "irl.methods.lookahead",
     "projection": "irl.methods.projection",
     "max-margin": "irl.methods.max_margin",
+    "bc": "irl.methods.baselines.bc",
+    "dagger": "irl.methods.baselines.dagger",
+    "gail": "irl.methods.baselines.gail",
+    "airl": "irl.methods.baselines.airl",
 }
+POLICY_METHODS = ("bc", "dagger", "gail", "airl")  # their fits have an empty reward
 LIKELIHOOD_METHODS = ("mlirl", "maxent")
 
 
@@ -56,30 +62,28 @@ def fit(
         on_round: called now and then with a line about the progress of a long fit.
         settings: the fields of the method's `Settings`.
     """
-    world = world_to_fit(recording, world)
-    method = _default_method(world) if method is None else method
+    rewarding = method not in POLICY_METHODS
+    world = world_to_fit(recording, world, rewarding)
+    method = default_method(world) if method is None else method
     if method == "mlirl" and world.model is None and world.batched:
         method = "lookahead"
     module = importlib.import_module(METHODS[checks.one_of("method", method, METHODS)])
     chosen = settings_from(module.Settings, settings)
-    if not world.feature_names:
-        raise ValueError(
-            f"a reward needs a transition table or named features, and {world.name} has neither"
-        )
     counts = np.ones(len(recording)) if episode_weights is None else episode_weights
     counts = checks.finite("episode_weights", counts, (len(recording),))
     if counts.min() < 0 or counts.max() == 0:
         raise ValueError("episode_weights must not be negative, and at least one must be above 0")
     discount = world.discount if discount is None else checks.number("discount", discount, 0, 1)
     seed = checks.whole("seed", seed, 0)
-    counting, expert, paths = demonstrated(recording, world, counts, discount)
-    expectations = Expectations(world.feature_names, counting, expert.mean, expert.error)
+    counting, expert, paths = demonstrated(recording, world, counts, discount, rewarding)
+    names, features = (world.feature_names, world.features) if rewarding else ((), None)
+    expectations = Expectations(names, counting, expert.mean, expert.error)
     problem = Problem(recording, world, counts, discount, seed, expectations, on_round)
     found = module.recover(problem, chosen)
     if not found.converged:
         warnings.warn(f"{method} did not converge: {found.message}", ConvergenceWarning, 2)
     return Fit(
-        reward=Reward(found.weights, world.feature_names, discount),
+        reward=Reward(found.weights, names, discount, features),
         policy=found.policy,
         world=world.spec,
         history=found.history,
@@ -96,21 +100,22 @@ def fit(
     )
 
 
-def _default_method(world: World) -> str:
+def default_method(world: World) -> str:
     if world.model is not None:
         return "mlirl"
     own: str | None = getattr(world.env.unwrapped, "default_method", None)
     return own if own and world.batched else "projection"
 
 
-def world_to_fit(recording: Recording, world: WorldLike | None) -> World:
+def world_to_fit(recording: Recording, world: WorldLike | None, rewarding: bool = True) -> World:
     if not isinstance(recording, Recording):
         raise ValueError(f"fitting needs a recording, not {type(recording).__name__.lower()}")
     if not recording.episodes:
         raise ValueError("the recording has no episodes to learn from")
     world = world_of(recording, world)
     check_world(recording, world)
-    return world
+    seen = [episode.observations for episode in recording]
+    return featured(world, seen=seen) if rewarding else world
 
 
 def likelihood_settings(method: str, settings: Mapping[str, Any]) -> Any:

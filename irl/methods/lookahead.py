@@ -52,7 +52,7 @@ class Settings:
 
 def recover(problem: Problem, settings: Settings) -> Solution:
     world, rng = problem.world, np.random.default_rng([problem.seed, 4])
-    if not (world.batched and hasattr(world.batch(1, 0), "resume")):
+    if not world.resumable:
         raise ValueError(
             f"a look-ahead needs a world that can resume from any step, and {world.name} cannot; "
             "use the projection method"

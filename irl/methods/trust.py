@@ -18,7 +18,7 @@ from irl.evaluation import Estimate, world_of
 from irl.methods import likelihood_settings
 from irl.methods.likelihood import Likelihood, folds
 from irl.results import Fit
-from irl.rewards import Reward, reward_for
+from irl.rewards import Reward, reward_for, rewarded
 from irl_demos.recording import Recording
 from irl_envs import checks
 from irl_envs.arrays import Floats
@@ -81,7 +81,7 @@ def trust(fit: Fit, world: WorldLike | None = None, *, level: float = 0.9, seed:
         raise ValueError("only a fit by mlirl or maxent has a likelihood to assess")
     if checks.number("level", level, 0, 1) in (0, 1):
         raise ValueError(f"level must lie between 0 and 1, not at {level}")
-    model = world_of(fit, world).require_model("assessing a fit")
+    model = rewarded(world_of(fit, world), fit.reward)[0].require_model("assessing a fit")
     reward = reward_for(model.feature_names, fit.reward, model.discount)
     actions, episode_weights = fit.choices
     ends = np.cumsum([len(path) - 1 for path in fit.demonstrations])

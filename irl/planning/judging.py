@@ -8,12 +8,12 @@ from irl.planning import plan, settled_values
 from irl.planning.kernels import HARD
 from irl.planning.sweeps import Sweeper, table_of
 from irl.policies import as_policy
-from irl.rewards import RewardLike, reward_for
+from irl.rewards import RewardLike, reward_for, rewarded
 from irl_envs.arrays import Floats, Ints
 from irl_envs.making import make_world
 from irl_envs.rollout import checked_actions
 from irl_envs.tabular.model import TabularMDP
-from irl_envs.world import WorldLike
+from irl_envs.world import World, WorldLike
 
 
 def policy_values(model: TabularMDP, actions: Ints, rewards: Floats) -> Floats:
@@ -28,7 +28,7 @@ def regret(policy: Any, world: WorldLike, reward: RewardLike | None = None) -> f
 
     It is measured by `reward`, or else by the world's own.
     """
-    world = make_world(world)
+    world = _with_features(world, reward)
     model = world.require_model("regret")
     weights, actor = _weights(model, reward), as_policy(policy, world)
     if hasattr(actor, "attach"):
@@ -46,7 +46,7 @@ def reward_distance(first: RewardLike | None, second: RewardLike | None, world: 
     reached, which removes shaping; these are scaled to length 1. Half the Euclidean distance is 0
     if both rank all policies alike, and 1 if they rank them in opposite orders.
     """
-    model = make_world(world).require_model("a distance between rewards")
+    model = _with_features(world, first, second).require_model("a distance between rewards")
     matrix, actions = model.transitions, model.n_actions
     indptr, successors, chances, terminal = table_of(matrix, model)
     uniform = (indptr[::actions].copy(), successors, chances / actions, terminal)
@@ -64,6 +64,11 @@ def reward_distance(first: RewardLike | None, second: RewardLike | None, world: 
         return np.asarray(advantages / length if length > 1e-9 * np.linalg.norm(q) else 0 * q)
 
     return float(np.linalg.norm(standard(first) - standard(second)) / 2)
+
+
+def _with_features(world: WorldLike, *rewards: RewardLike | None) -> World:
+    given = [reward for reward in rewards if reward is not None]
+    return rewarded(make_world(world), given[0])[0] if given else make_world(world)
 
 
 def _weights(model: TabularMDP, reward: RewardLike | None) -> Floats | None:

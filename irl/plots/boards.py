@@ -1,6 +1,5 @@
 """Bomberman: a reward beside the report's, and reward and value over a position."""
 
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -31,8 +30,10 @@ CRATE_COLOUR, TAKEN_COLOUR = "#c8a165", "#b4b8c0"
 HORIZON = 6  # long enough for a bomb to go off
 
 
-def board_panels(source: Result, world: World) -> dict[str, Callable[[Axes], object]]:
+def panels(source: Any, world: World) -> style.Panels:
     """Over a position from one of rule-based's rounds."""
+    if not isinstance(source, Result) or not (source.reward is None or source.reward):
+        return {}
     policy: Any = source.policy.lead if isinstance(source.policy, MixturePolicy) else source.policy
     reward = source.reward or Reward(np.asarray(world.true_weights), world.feature_names)
     weights = reward_for(world.feature_names, reward, 1).weights
@@ -46,11 +47,11 @@ def board_panels(source: Result, world: World) -> dict[str, Callable[[Axes], obj
         games = position(world)
         board_map(games, value_cells(world, games, policy), "Value, if it stood there", ax=ax)
 
-    panels: dict[str, Callable[[Axes], object]] = {"reward": rewards}
+    found: style.Panels = {"reward": rewards}
     # A clone has neither a trained critic nor action values.
     if hasattr(policy, "q") and getattr(source, "method", "") != "lookahead":
-        panels["value"] = values
-    return panels | {"weights": lambda ax: beside_table_2(reward, ax=ax)}
+        found["value"] = values
+    return found | {"weights": lambda ax: beside_table_2(reward, ax=ax)}
 
 
 def beside_table_2(reward: Reward, *, ax: Axes | None = None) -> Axes:

@@ -1,10 +1,15 @@
 """The one look of all plots. Every colour here stays distinct under colour blindness."""
 
+from collections.abc import Callable
+from typing import TypeAlias
+
 import numpy as np
 from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.colors import ListedColormap
 from matplotlib.figure import Figure
+
+Panels: TypeAlias = dict[str, Callable[[Axes], object]]  # each draws on the axes that it is given
 
 WALL_COLOUR, INK = "#555b66", "#1c1f26"
 # Red costs, blue pays and white is zero. The darkest ends are left off, to keep arrows visible.

@@ -1,21 +1,61 @@
 """Rewards and paths over the car's track."""
 
 from collections.abc import Sequence
+from typing import Any, cast
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.colors import ListedColormap
 
+from irl.counting import replayed
+from irl.demonstrators import record
 from irl.plots import style
+from irl.results import Agent, Fit
+from irl.rewards import reward_for
+from irl_demos.recording import Recording
 from irl_envs.arrays import Floats
 from irl_envs.car.rules import SPEED, sense, sensor_directions
 from irl_envs.car.track import HEIGHT, PAINTS, RADIUS, WIDTH, Track
+from irl_envs.world import World
 
 PIXEL, HEADINGS = 8, 48
 MOST_PATHS = 6
 _EXTENT = (0, WIDTH, HEIGHT, 0)
 _PATH_COLOURS = ("#35c759", "#56b4e9", "#ffffff", "#cc79a7", "#9fe8d0", "#a79bff")
+
+
+def panels(source: Recording | Fit | Agent, world: World) -> style.Panels:
+    car: Any = world.env.unwrapped
+
+    def driven(recording: Recording) -> Sequence[Floats]:
+        return replayed(recording.subset(range(len(recording))[:MOST_PATHS]), world)[1]
+
+    def demonstrator(ax: Axes) -> None:
+        shown = source.demonstrations if isinstance(source, Fit) else driven(cast(Any, source))
+        paths(car.track, shown, "Demonstrator", ax=ax)
+
+    if isinstance(source, Recording):  # only a seed tells where the car was
+        return {} if any(e.seed is None for e in source) else {"demonstrator": demonstrator}
+    found: style.Panels = {}
+    # Paths belong to the track on which they were driven.
+    at_home = source.world and source.world.options.get("track") == car.track.text
+    seen = source.demonstrations if isinstance(source, Fit) else ()
+    if at_home and seen and seen[0].shape[1] == 2:
+        found["demonstrator"] = demonstrator
+    found["apprentice"] = lambda ax: paths(
+        car.track,
+        driven(record(world, source, episodes=MOST_PATHS)),
+        "Agent" if source.reward is None else "Apprentice",
+        ax=ax,
+    )
+    if source.reward is None or source.reward:
+        weights = reward_for(world.feature_names, source.reward or car.true_weights, 1).weights
+        title = "Recovered reward" if isinstance(source, Fit) else "Reward trained on"
+        found["reward"] = lambda ax: heatmap(
+            car.track, reward_field(car.track, car.sensors, weights), title, ax=ax
+        )
+    return found
 
 
 def reward_field(track: Track, sensors: int, weights: Floats) -> Floats:

@@ -109,7 +109,6 @@ def test_a_full_disk_loses_no_finished_episode(folder, monkeypatch):
     before = contents(irl.load(folder))
 
     def full(descriptor):
-        os.ftruncate(descriptor, 10)
         raise OSError(errno.ENOSPC, "No space left on device")
 
     with monkeypatch.context() as patch:

@@ -74,7 +74,7 @@ def test_a_stored_id_cannot_import_a_module(tmp_path, monkeypatch):
     [
         ("pudle", {}, "Did you mean 'puddle'"),
         ("puddle", {"slipp": 0.1}, "Did you mean 'slip'"),
-        ("Pendulum-v1", {}, "actions must be Discrete"),
+        ("Pendulum-v1", {}, "with Discrete actions"),
         ("FrozenLake-v1", {"map_name": "9x9"}, "could not be made with"),
     ],
 )

@@ -184,10 +184,9 @@ def test_training_resumes_after_an_interruption(tmp_path):
     ("world", "settings", "message"),
     [
         ("car", {"n_steps": 3}, "Did you mean 'n_step'"),
-        ("car", {"hidden": [64, 0]}, "hidden must be at least 1"),
+        ("car", {"hidden": [64, 0]}, "hidden must be from 1"),
         ("car", {"device": "gpu"}, "cpu, cuda or cuda:N"),
         ("car", {"device": "cuda:99"}, "cuda:99"),
-        ("Blackjack-v1", {}, "FlattenObservation"),
     ],
 )
 def test_mistakes_are_named(world, settings, message):

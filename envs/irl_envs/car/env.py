@@ -12,7 +12,7 @@ from irl_envs import checks
 from irl_envs.adapters import BatchedEnv, BatchedVectorEnv
 from irl_envs.arrays import Floats
 from irl_envs.car.drivers import DRIVERS
-from irl_envs.car.rules import ACTIONS, Cars, feature_names
+from irl_envs.car.rules import ACTIONS, Cars, feature_names, features_of
 from irl_envs.car.scoring import CrashScorer
 from irl_envs.car.track import read_track
 
@@ -42,6 +42,7 @@ class ToyCarEnv(BatchedEnv):
     action_names = ACTIONS
     demonstrators = DRIVERS
     make_scorer = CrashScorer
+    features_of = staticmethod(features_of)
 
     def __init__(
         self,

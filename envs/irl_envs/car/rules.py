@@ -113,7 +113,6 @@ def sense(
     """Observations (B, 4n + 1) float32 and features (B, n + 5) of cars in these poses."""
     cars, sensors = len(headings), len(directions)
     observations = np.zeros((cars, 4 * sensors + 1), np.float32)
-    features = np.zeros((cars, sensors + 5))
     for car in range(cars):
         x, y = positions[car, 0], positions[car, 1]
         cos, sin = math.cos(headings[car]), math.sin(headings[car])
@@ -121,14 +120,28 @@ def sense(
             ahead, aside = directions[sensor, 0], directions[sensor, 1]
             dx, dy = cos * ahead - sin * aside, sin * ahead + cos * aside
             length, colour = _cast(colours, x, y, dx, dy)
-            observations[car, sensor] = features[car, sensor] = max(length - RADIUS, 0.0) / REACH
-            features[car, sensors + colour] += 1
+            observations[car, sensor] = max(length - RADIUS, 0.0) / REACH
             if colour:
                 observations[car, sensors + 3 * sensor + colour - 1] = 1
+        observations[car, -1] = crashed[car]
+    return observations, features_of(observations)
+
+
+@kernel
+def features_of(observations: Floats) -> Floats:
+    cars, sensors = len(observations), observations.shape[1] // 4
+    features = np.zeros((cars, sensors + 5))
+    for car in range(cars):
+        for sensor in range(sensors):
+            features[car, sensor] = observations[car, sensor]
+            colour = 0
+            for flag in range(3):
+                colour += (flag + 1) * (observations[car, sensors + 3 * sensor + flag] > 0)
+            features[car, sensors + min(colour, 3)] += 1
         for colour in range(4):
             features[car, sensors + colour] /= sensors
-        observations[car, -1] = features[car, -1] = crashed[car]
-    return observations, features
+        features[car, -1] = observations[car, -1]
+    return features
 
 
 @kernel

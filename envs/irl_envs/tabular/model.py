@@ -110,6 +110,27 @@ class TabularMDP:
         distances = csgraph.dijkstra(graph, indices=np.flatnonzero(self.start), min_only=True)
         return np.asarray(np.isfinite(distances))
 
+    def allows(self, states: Ints, actions: Ints, arrivals: Ints) -> Bools:
+        """Which of these steps can happen."""
+        return np.asarray(self.transitions[states * self.n_actions + actions, arrivals] > 0).ravel()
+
+    def features_of(
+        self, states: Ints, actions: Ints, arrivals: Ints, paid: Floats | None = None
+    ) -> Sparse:
+        """(N, K) of steps that can happen. What they `paid` tells two ways to one state apart."""
+        matrix, pairs = self.transitions, states * self.n_actions + actions
+        outcomes, waiting = matrix.indptr[pairs], np.arange(len(pairs))
+        while len(waiting):
+            tried = outcomes[waiting]
+            if (tried == matrix.indptr[pairs[waiting] + 1]).any():
+                raise ValueError("the env took a step that is not in its table")
+            other = (matrix.indices[tried] != arrivals[waiting]) | (matrix.data[tried] == 0)
+            if paid is not None:
+                other |= self.row_rewards(None)[self.feature_rows[tried]] != paid[waiting]
+            waiting = waiting[other]
+            outcomes[waiting] += 1
+        return self.features[self.feature_rows[outcomes]]
+
     def row_rewards(self, weights: Floats | None) -> Floats:
         """The reward of each row of features, under `weights` or else the true reward."""
         if weights is not None:

@@ -1,7 +1,7 @@
 """Models of Gymnasium envs that publish a transition table `P`, such as FrozenLake.
 
-Features are either `type`, the kind of thing that happened in a step (known for Gymnasium's own
-three tables), or `state`, one per state arrived in (for any table).
+Features are `type`, the kind of thing that happened in a step (known for Gymnasium's own
+three tables), `state`, one per state arrived in, or those of the user's function.
 """
 
 from collections.abc import Callable
@@ -16,6 +16,7 @@ from scipy import sparse
 from irl_envs import checks
 from irl_envs.arrays import Array, Floats, Ints
 from irl_envs.batch import Env
+from irl_envs.features import FeatureMap
 from irl_envs.grid import GOAL, GROUND, HAZARD, START, Grid
 from irl_envs.tabular.model import TabularMDP
 
@@ -106,11 +107,14 @@ def has_table(env: Any) -> bool:
     )
 
 
-def read_table(env: Any, features: str | None, discount: float) -> tuple[TabularMDP, Grid]:
+def read_table(
+    env: Any, features: str | FeatureMap | None, discount: float
+) -> tuple[TabularMDP, Grid]:
     """The model of an unwrapped env with a table, and its layout."""
     legend = LEGENDS.get(type(env))
     kinds = ("type", "state") if legend else ("state",)
-    by_type = checks.one_of("features", features or kinds[0], kinds) == "type"
+    own = features if isinstance(features, FeatureMap) else None
+    by_type = not own and checks.one_of("features", features or kinds[0], kinds) == "type"
     states, actions = int(env.observation_space.n), int(env.action_space.n)
     listed = [(s, a, *row) for s in range(states) for a in range(actions) for row in env.P[s][a]]
     outcomes = np.array(listed, _OUTCOME)
@@ -119,7 +123,12 @@ def read_table(env: Any, features: str | None, discount: float) -> tuple[Tabular
     transitions = sparse.csr_array(
         (outcomes["chance"], outcomes["next"], indptr), shape=(states * actions, states)
     )
-    if legend and by_type:
+    columns: Ints
+    if own:
+        values = own(*(outcomes[name] for name in ("state", "action", "next", "ends")))
+        table, columns = np.unique(values, axis=0, return_inverse=True)
+        names, columns = own.names, columns.ravel()
+    elif legend and by_type:
         names, columns = legend.types, legend.type_of(env, outcomes)
     else:
         names, columns = tuple(f"state{s}" for s in range(states)), outcomes["next"]
@@ -129,7 +138,7 @@ def read_table(env: Any, features: str | None, discount: float) -> tuple[Tabular
     rows, feature_rows = np.unique(np.c_[columns, outcomes["reward"]], axis=0, return_inverse=True)
     model = TabularMDP(
         transitions,
-        sparse.eye_array(len(names), format="csr")[rows[:, 0].astype(int)],
+        sparse.csr_array(table if own else sparse.eye_array(len(names)))[rows[:, 0].astype(int)],
         feature_rows=feature_rows.ravel(),
         rewards=rows[:, 1],
         terminal=terminal,
@@ -144,7 +153,9 @@ def read_table(env: Any, features: str | None, discount: float) -> tuple[Tabular
             f"this table ends the episode on some arrivals in state {state} but not on others; "
             "give the ending a state of its own"
         )
-    model.true_weights = _weights_if_linear(columns[possible], outcomes["reward"][possible], names)
+    if not own:
+        rewards = outcomes["reward"][possible]
+        model.true_weights = _weights_if_linear(columns[possible], rewards, names)
     return model, legend.grid(env, by_type) if legend else Grid.of_states(terminal, None)
 
 

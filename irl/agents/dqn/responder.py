@@ -45,6 +45,8 @@ class Responder:
         learner, settings = self._learner, self._settings
         task, seed = self._task._replace(weights=weights), learner.draw_seed()
         judged = np.linspace(0, self._cycles - 1, CHECKPOINTS + 2)[2:].round()
+        # In a plain env, judging would otherwise take far more steps than learning.
+        episodes = math.ceil(settings.evaluation_episodes * (2 if task.world.batched else 0.25))
         tried = []
         learner.interrupted()
         with computing(settings.threads):
@@ -55,9 +57,7 @@ class Responder:
                 learner.cycle(epsilon, settings.learning_rate * (1 - 0.9 * done))
                 if cycle in judged:
                     policy = learner.policy()
-                    tried.append(
-                        (score(task, policy, 2 * settings.evaluation_episodes, seed), policy)
-                    )
+                    tried.append((score(task, policy, episodes, seed), policy))
                     learner.interrupted()
         long = tried[-1][0].long
         return max(tried, key=lambda pair: pair[0].total if long else pair[0].discounted)[1]

@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass
 
 from irl.agents.exploration import EXPLORATIONS
+from irl.settings import layer_sizes, make_whole
 from irl_envs import checks
 
 
@@ -34,12 +35,8 @@ class Settings:
         if self.target_every is None:
             object.__setattr__(self, "target_every", 64 if self.double else 16)
         counts = ("batch_size", "target_every", "n_step", "replay", "copies", "threads")
-        for name in (*counts, "evaluate_every", "evaluation_episodes"):
-            object.__setattr__(self, name, checks.whole(name, getattr(self, name)))
-        hidden = self.hidden if isinstance(self.hidden, list | tuple) else [self.hidden]
-        object.__setattr__(self, "hidden", tuple(checks.whole("hidden", n) for n in hidden))
-        if self.steps is not None:
-            checks.whole("steps", self.steps)
+        make_whole(self, *counts, "evaluate_every", "evaluation_episodes", optional=["steps"])
+        object.__setattr__(self, "hidden", layer_sizes(self.hidden))
         if self.steps_per_update is not None:
             checks.positive("steps_per_update", self.steps_per_update)
         if self.target not in (None, "threshold"):

@@ -17,7 +17,7 @@ from irl.networks import NetworkPolicy
 from irl.settings import as_json
 from irl_demos import store
 from irl_envs.copies import own_batch
-from irl_envs.rollout import Policy, rollout
+from irl_envs.rollout import Policy
 
 SECONDS_BETWEEN_CHECKPOINTS = 10.0
 CONFIRMING = 4  # a score that meets the target is checked on this many times the episodes
@@ -50,7 +50,7 @@ def score(task: Task, policy: Policy, episodes: int, seed: int) -> Score:
     # Idle copies have the episode number -1, and so write to one spare entry at the end.
     totals, discounted, lengths = np.zeros((3, episodes + 1))
     terminated = np.zeros(episodes + 1, bool)
-    for tick in rollout(batch, policy, task.world.n_actions, seed, episodes):
+    for tick in task.play(batch, policy, seed, episodes):
         totals[tick.episodes] += tick.rewards
         discounted[tick.episodes] += tick.rewards * task.discount ** lengths[tick.episodes]
         lengths[tick.episodes] += 1

@@ -34,7 +34,7 @@ def imitate(
 ) -> Solution:
     """`next_weights` takes μ_E − μ_j of all policies so far, (J, K)."""
     expectations = problem.expectations
-    pool = Pool(problem.world, expectations.counting, settings, problem.seed)
+    pool = Pool(problem.world, expectations, settings, problem.seed)
     goal = goal_for(pool, expectations)
     found = search(
         pool, goal, expectations, lambda _: next_weights(goal.gaps(pool.points)), problem.on_round

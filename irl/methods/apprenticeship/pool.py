@@ -2,13 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 
 from irl.agents import AGENTS, default_agent, learner
 from irl.agents.task import Responder, Task
-from irl.counting import Counting
+from irl.expectations import Expectations
 from irl.planning import plan
 from irl.policies import RandomPolicy, StorablePolicy
 from irl.settings import settings_from
@@ -59,7 +60,8 @@ class Pool:
     Each feature is divided by its largest size, so that its unit of measure does not matter.
     """
 
-    def __init__(self, world: World, counting: Counting, settings: Settings, seed: int) -> None:
+    def __init__(self, world: World, aim: Expectations, settings: Settings, seed: int) -> None:
+        counting = aim.counting
         if counting.discount == 1:
             raise ValueError("matching feature expectations needs a discount below 1")
         name = settings.solver or (default_agent(world) if world.model is None else PLANNER)
@@ -67,14 +69,18 @@ class Pool:
         self.rounds = int(settings.rounds or (200 if self.exact else 30))
         usual = 0.001 if self.exact else 0.02
         self.tolerance = usual if settings.tolerance is None else settings.tolerance
-        self._world, self._counting = world, counting
+        self._world, self._counting, self._expert = world, counting, aim.expert
         self._episodes = int(settings.episodes or (256 if world.batched else 32))
         self._rng = np.random.default_rng([seed, 3])
         self.policies: list[StorablePolicy] = []
         self.points, self.errors = np.zeros((2, 0, len(world.feature_names)))
         self.scale: Floats
         self.add(RandomPolicy(world.n_actions))
-        self.solver: Responder = _solver(name, world, counting.discount, settings, seed)
+        self._solver = partial(_solver, name, world, counting.discount, settings, seed)
+
+    @cached_property
+    def solver(self) -> Responder:
+        return self._solver()
 
     def weights(self, direction: Floats) -> Floats:
         """The reward, of unit length, that is largest for policies furthest in this direction."""
@@ -95,12 +101,20 @@ class Pool:
         if not self.policies:
             if model is not None:
                 largest = abs(model.features).max(axis=0).toarray().ravel()
-            largest = getattr(self._world.env.unwrapped, "feature_units", largest)
-            self.scale = np.where(largest > 0, largest, 1)
+            self.scale = self._units(largest)
         self.policies.append(policy)
         self.points = np.vstack([self.points, count.mean / self.scale])
         self.errors = np.vstack([self.errors, count.error / self.scale])
         return np.asarray(self.points[-1])
+
+    def _units(self, largest: Floats) -> Floats:
+        world, counting = self._world, self._counting
+        if world.model is None:
+            # Random play may hardly meet a feature that the demonstrator lives on.
+            steps = 1 if counting.per_step else counting.shares @ counting.lengths
+            largest = np.maximum(largest, np.abs(self._expert) / steps)
+        stated = getattr(world.features, "units", world.hook("feature_units", largest))
+        return np.where(stated > 0, stated, 1)
 
 
 def _solver(name: str, world: World, discount: float, settings: Settings, seed: int) -> Responder:

@@ -1,0 +1,176 @@
+"""CSV files as people save them."""
+
+import csv
+import logging
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
+from pathlib import Path
+from typing import TextIO
+
+import numpy as np
+
+from irl_demos.exchange.csv_numbers import NumberReader
+from irl_demos.exchange.raw import RawEpisode
+from irl_demos.exchange.table import FLAGS, ROLES, episodes_in, key_of
+from irl_demos.spreadsheets import from_text
+from irl_envs import checks
+from irl_envs.arrays import Array
+from irl_envs.world import World
+
+CELLS_AT_ONCE = 200_000
+DELIMITERS = ",;\t| "
+HEADER_LINES, LONGEST_LINE = 100, 1 << 20
+_TEXT = ("episode", "ending", "seed", "player")
+_TRUTHS = {"true": 1, "yes": 1, "false": 0, "no": 0, "": 0}
+_NOT_STATE = ("", "index", "unnamed0", "time", "timestamp", "t", "frame", "id", "note", "comment")
+
+
+def read(path: Path, world: World, columns: Sequence[str]) -> list[RawEpisode]:
+    # Bytes that are not UTF-8 do no harm in a title or a note, and elsewhere they are named.
+    with path.open(encoding="utf-8-sig", errors="surrogateescape", newline="") as file:
+        try:
+            return _read(file, world, columns)
+        except (csv.Error, ValueError) as error:
+            raise ValueError(f"{path}: {error}") from None
+
+
+def action_numbers(world: World) -> dict[str, int]:
+    """By each name that cannot be taken for a number."""
+    names = (name.strip().casefold() for name in world.action_names)
+    return {name: n for n, name in enumerate(names) if not re.fullmatch(r"[-+.,\d]*", name)}
+
+
+def _read(file: TextIO, world: World, wanted: Sequence[str]) -> list[RawEpisode]:
+    delimiter, header_row, header = _find_header(file)
+    places = _places(header, world, wanted)
+    file.seek(0)
+    numbers, names = NumberReader(delimiter), action_numbers(world)
+    parts: dict[str, list[Array]] = {role: [] for role in places}
+    numbered = []
+    records = _records(_reader(_lines(file), delimiter), header_row, header)
+    while chunk := list(islice(records, max(CELLS_AT_ONCE // len(header), 1))):
+        rows, cells = zip(*chunk, strict=True)
+        columns = list(zip(*cells, strict=True))
+        numbered.append(np.array(rows))
+        for role, (first, *_) in places.items():
+            if role in _TEXT:
+                parts[role].append(np.array([from_text(c.strip()) for c in columns[first]], object))
+                continue
+            words = names if role == "action" else _TRUTHS if role in (*FLAGS, "start") else {}
+            read = [numbers.read(columns[n], rows, header[n], words) for n in places[role]]
+            parts[role].append(np.column_stack(read) if "state" in role else read[0])
+    numbers.check_doubts()
+    if not numbered:
+        return []
+    table = {role: np.concatenate(chunks) for role, chunks in parts.items()}
+    if "episode" in table:
+        table["episode"] = _episode_numbers(table["episode"])
+    named = tuple(header[place] for place in places["state"])
+    return episodes_in(table, np.concatenate(numbered), columns=named, typed=False)
+
+
+def _lines(file: TextIO) -> Iterator[str]:
+    while line := file.readline(LONGEST_LINE):
+        if len(line) == LONGEST_LINE:
+            raise ValueError(f"a line is longer than {LONGEST_LINE:,} characters, the limit")
+        yield line
+
+
+def _reader(lines: Iterable[str], delimiter: str) -> Iterator[list[str]]:
+    return csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
+
+
+def _find_header(file: TextIO) -> tuple[str, int, list[str]]:
+    """The delimiter, number and cells of the first row that names the most known columns."""
+    lines, found = list(islice(_lines(file), HEADER_LINES)), []
+    for delimiter in DELIMITERS:
+        for row, cells in enumerate(_reader(lines, delimiter), 1):
+            roles = {ROLES.get(key_of(cell)) for cell in cells if "\0" not in cell} - {None}
+            if "action" in roles and len(cells) > 1:
+                found.append((len(roles) - (delimiter == " ") * 99, delimiter, row, cells))
+    if not found:
+        raise ValueError(
+            "no row names the columns episode, state and action. Is there a header, and is the "
+            "file saved as CSV in UTF-8?"
+        )
+    _, delimiter, row, cells = max(found, key=lambda one: one[0])
+    return delimiter, row, [from_text(cell.strip()) for cell in cells]
+
+
+def _records(
+    reader: Iterator[list[str]], header_row: int, header: list[str]
+) -> Iterator[tuple[int, list[str]]]:
+    width = len(header)
+    for row, cells in enumerate(islice(reader, header_row, None), header_row + 1):
+        if len(cells) != width:
+            if "".join(cells[width:]).strip():
+                raise ValueError(f"row {row} has {len(cells)} cells, but the header has {width}")
+            cells = (cells + [""] * width)[:width]
+        if "".join(cells).strip() and cells != header:
+            yield row, cells
+
+
+def _places(header: Sequence[str], world: World, wanted: Sequence[str]) -> dict[str, list[int]]:
+    """The columns of each role."""
+    keys = [*map(key_of, header)]
+    state = _state_places(header, keys, world, wanted)
+    places = {"state": state}
+    for place, key in enumerate(keys):
+        if key in ROLES and place not in state and ROLES[key] != "state":
+            if ROLES[key] in places:
+                raise ValueError(f"two columns hold the {ROLES[key]}; rename {header[place]!r}")
+            places[ROLES[key]] = [place]
+    arrivals = [f"next{keys[place]}" for place in state]
+    if set(arrivals) <= set(keys):
+        places["next_state"] = [*map(keys.index, arrivals)]
+    elif len(state) > 1:
+        places.pop("next_state", None)
+    if "action" not in places:
+        raise ValueError("the action's column cannot be a part of the observation")
+    return places
+
+
+def _state_places(
+    header: Sequence[str], keys: list[str], world: World, wanted: Sequence[str]
+) -> list[int]:
+    size = len(world.observation_names)
+    if wanted and len(wanted) != size:
+        raise ValueError(f"an observation of {world.name} has {size} numbers, not {len(wanted)}")
+    for name in wanted:
+        if key_of(name) not in keys:
+            checks.one_of("column", name, header)
+    stems = [word for word, role in ROLES.items() if role == "state"]
+    spellings = [[*map(key_of, wanted or world.observation_names)], *([stem] for stem in stems)]
+    spellings += [[f"{stem}{n + one}" for n in range(size)] for stem in stems for one in (0, 1)]
+    for names in spellings:
+        if len(names) == size and set(names) <= set(keys):
+            if sum(key in set(names) for key in keys) > size:
+                raise ValueError("two columns have the same name of the observation")
+            places = {key: place for place, key in enumerate(keys)}
+            return [places[name] for name in names]
+    unknown = [
+        place
+        for place, key in enumerate(keys)
+        if key not in ROLES and key not in _NOT_STATE and not key.startswith("next")
+    ]
+    names = [header[place] for place in unknown]
+    if len(unknown) != size:
+        raise ValueError(
+            f"the observation needs the column{'s' * (size > 1)} "
+            f"{checks.listing(world.observation_names)}, but the file has "
+            f"{checks.listing(header)}; rename them, or list them with --columns (columns=)"
+        )
+    logging.getLogger("irl").info("The observation is read from: %s.", checks.listing(names))
+    return unknown
+
+
+def _episode_numbers(labels: Array) -> Array:
+    """A blank cell continues the episode above it, as under merged cells; and 2.0 is 2."""
+    numbers: dict[str, int] = {}
+    distinct = {
+        label: numbers.setdefault(re.sub(r"[.,]0{1,2}$", "", label).casefold(), len(numbers))
+        for label in dict.fromkeys(labels.tolist())
+    }
+    above = np.maximum.accumulate(np.where(labels != "", np.arange(len(labels)), 0))
+    return np.array([distinct[label] for label in labels[above].tolist()])

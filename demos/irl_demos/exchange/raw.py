@@ -1,0 +1,49 @@
+"""Play as it was read, before it is checked; and the world that an exported folder carries."""
+
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from irl_demos import store
+from irl_demos.folder import header_of
+from irl_demos.recording import Recording
+from irl_envs.arrays import Array, Floats, Ints
+from irl_envs.spec import WorldSpec
+
+DONE = "done"  # an ending, where the source does not tell the world's from the time limit's
+WORLD_FILE = "irlkit.safetensors"
+
+
+class RawEpisode(NamedTuple):
+    observations: Array  # (T + 1, ...), or (T, ...) if the final state is missing
+    actions: Array  # (T,) any numbers; NaN where a cell is blank
+    rewards: Floats | None = None  # (T,) all NaN if they are unknown
+    ending: str | None = None
+    seed: int | None = None
+    player: str = "unknown"
+    rows: Ints | None = None  # of each observation in a table, counted as a spreadsheet does
+    columns: tuple[str, ...] = ()  # the table's names for the observation's numbers
+    typed: bool = True  # False if the source cannot keep the observations' dtype
+
+
+def flattened(observations: Any, space: Any) -> Array:
+    """An episode's observations as one array, also where they come as dicts or tuples of arrays."""
+    if not isinstance(observations, dict | tuple):
+        return np.asarray(observations)
+    from gymnasium import spaces
+    from gymnasium.vector.utils import batch_space, iterate
+
+    if space.shape is not None:
+        raise ValueError(f"the observations are dicts or tuples, but this world's are {space}")
+    steps = iterate(batch_space(space), observations)
+    return np.array([spaces.flatten(space, step) for step in steps])
+
+
+def store_world(recording: Recording, folder: Path) -> None:
+    store.write(folder / WORLD_FILE, header_of(recording.world, recording.feature_names))
+
+
+def stored_world(folder: Path) -> WorldSpec | None:
+    file = folder / WORLD_FILE
+    return store.world_of(store.read(file)) if file.exists() else None

@@ -1,0 +1,130 @@
+"""Play as a table with a row for each step, which CSV and NumPy files share."""
+
+import re
+from collections.abc import Mapping
+from decimal import Decimal, InvalidOperation
+from typing import Any
+
+import numpy as np
+
+from irl_demos.exchange.raw import DONE, RawEpisode
+from irl_demos.recording import Recording
+from irl_envs.arrays import Array, Ints
+
+_SPELLINGS = {
+    "episode": "episode episodes episodeid trajectory trajectoryid",
+    "step": "step timestep",
+    "state": "state states observation observations obs",
+    "next_state": "nextstate nextstates nextobservation nextobservations nextobs",
+    "action": "action actions act acts",
+    "reward": "reward rewards rews",
+    "terminated": "terminated terminations terminal terminals",
+    "truncated": "truncated truncations timeout timeouts",
+    DONE: "done dones",
+    "start": "episodestart episodestarts",
+    "ending": "ending",
+    "seed": "seed",
+    "player": "player",
+}
+ROLES = {word: role for role, words in _SPELLINGS.items() for word in words.split()}
+FLAGS = ("terminated", "truncated", DONE)
+
+
+def key_of(name: str) -> str:
+    """A column's name without case, punctuation or a unit in brackets."""
+    return re.sub(r"\([^\d()][^()]*\)|[\W_]", "", name.casefold())
+
+
+def episodes_in(table: Mapping[str, Array], rows: Ints, **common: Any) -> list[RawEpisode]:
+    """`table` has a column for some of the roles, each as long as `rows`, their numbers."""
+    labels = table["episode"] if "episode" in table else _labels(table)
+    _, firsts, groups = np.unique(labels, return_index=True, return_inverse=True)
+    order = np.lexsort((table.get("step", rows), firsts[groups]))
+    parts = np.split(order, np.flatnonzero(np.diff(groups[order])) + 1) if len(rows) else []
+    return [
+        _episode({role: column[part] for role, column in table.items()}, rows[part], common)
+        for part in parts
+    ]
+
+
+def _labels(table: Mapping[str, Array]) -> Ints:
+    """Without a column for it, an episode ends at a flag, or at a row with no action."""
+    if "start" in table:
+        return np.asarray(np.cumsum(table["start"] != 0))
+    blank = np.isnan(table["action"])
+    ends = blank.copy()
+    for flag in table.keys() & FLAGS:
+        ends |= (table[flag] != 0) & ~np.append(blank[1:], False)
+    return np.asarray(np.cumsum(ends) - ends)
+
+
+def _episode(part: Mapping[str, Array], rows: Ints, common: Mapping[str, Any]) -> RawEpisode:
+    observations, actions = part["state"], part["action"]
+    if "step" in part:
+        for place in np.flatnonzero(np.diff(part["step"]) != 1)[:1]:
+            before, after = part["step"][place : place + 2]
+            raise ValueError(
+                f"row {rows[place + 1]}, column step: step {after:g} follows step {before:g} of "
+                "its episode; is a row missing or repeated?"
+            )
+    steps = len(actions) - bool(np.isnan(actions[-1]) or actions[-1] == _no_action(actions))
+    if "next_state" in part and steps == len(observations):
+        observations = np.concatenate([observations, part["next_state"][-1:]])
+        rows = np.append(rows, rows[-1])
+    flagged = [flag for flag in FLAGS if flag in part and part[flag][-2:].any()]
+    ending = _last_text(part, "ending").casefold() or next(iter(flagged), None)
+    return RawEpisode(
+        observations,
+        actions[:steps],
+        part["reward"][:steps] if "reward" in part else None,
+        ending,
+        _seed(_last_text(part, "seed")),
+        _last_text(part, "player") or "unknown",
+        rows,
+        **common,
+    )
+
+
+def _last_text(part: Mapping[str, Array], role: str) -> str:
+    given = [cell for cell in part.get(role, np.zeros(0)).tolist()[::-1] if cell not in ("", b"")]
+    last = given[0] if given else ""
+    return last.decode(errors="replace") if isinstance(last, bytes) else str(last)
+
+
+def _seed(text: str) -> int | None:
+    """Another program's column of this name may hold anything; only a replay shows a true seed."""
+    try:
+        number = Decimal(text.replace(",", "."))
+        return int(number) if 0 <= number < 2**64 else None
+    except InvalidOperation:
+        return None
+
+
+def _no_action(actions: Array) -> Array:
+    """What stands in the row of a final state, in an array that cannot hold NaN."""
+    return np.array([-1]).astype(actions.dtype if actions.dtype.kind in "iu" else int)[0, ...]
+
+
+def table_of(recording: Recording) -> dict[str, Array]:
+    """An episode's last row has its final state, no action, and all that it has only once."""
+    sizes = np.array([len(episode) + 1 for episode in recording])
+    table = {
+        "episode": np.repeat(np.arange(len(recording)), sizes),
+        "state": np.concatenate([episode.observations for episode in recording]),
+        "action": np.concatenate([np.append(e.actions, _no_action(e.actions)) for e in recording]),
+    }
+    if any(episode.rewards is not None for episode in recording):
+        table["reward"] = np.concatenate(
+            [
+                np.full(len(e) + 1, np.nan)
+                if e.rewards is None
+                else np.append(e.rewards, np.float32("nan"))
+                for e in recording
+            ]
+        )
+    for role in ("ending", "seed", "player"):
+        values = (getattr(episode, role) for episode in recording)
+        texts = np.array([b"" if value is None else str(value).encode() for value in values])
+        table[role] = np.zeros(sizes.sum(), texts.dtype)
+        table[role][sizes.cumsum() - 1] = texts
+    return table

@@ -1,0 +1,176 @@
+"""Which method suits a recording: each of them over several seeds, beside two yardsticks."""
+
+import importlib.util
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from irl.agents import default_agent
+from irl.demonstrators import original_player
+from irl.evaluation import Estimate
+from irl.experiments.jobs import CONTROL, DEMONSTRATOR, MEASURES, Job, Outcome, split
+from irl.experiments.running import outcomes
+from irl.methods import LIKELIHOOD_METHODS, METHODS, POLICY_METHODS, default_method, world_to_fit
+from irl.plots import report
+from irl.results import Agent, Fit
+from irl_demos.episode import HUMAN
+from irl_demos.files import PathLike
+from irl_demos.recording import Recording
+from irl_envs import checks
+from irl_envs.making import unplayed
+from irl_envs.world import World, WorldLike
+
+MAX_SEEDS = 1000
+HEADINGS = ("method", "true return", "distance", "agreement", "seconds")
+LEGEND = (
+    "distance: of feature expectations from the recording's; random play is at 1. The "
+    "demonstrator's is the recording's sampling error.",
+    "agreement: the share of held-out steps in which the policy would do the same.",
+    "constant: an agent that is paid the same for every step. A method that does no better has "
+    "learned only whether to hurry.",
+)
+
+
+class Row(NamedTuple):
+    name: str
+    estimates: dict[str, Estimate | None]  # over the seeds; None where unknown
+    results: list[Fit | Agent]  # one for each seed that succeeded
+    errors: list[str]
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Comparison:
+    recording: Recording
+    world: World
+    rows: dict[str, Row]
+    notes: list[str]
+
+    def __repr__(self) -> str:
+        return "\n".join(self.lines())
+
+    def table(self) -> list[list[str]]:
+        def cell(row: Row, measure: str) -> str:
+            if row.errors and not row.results:
+                return "failed"
+            return str(row.estimates[measure] or ("unknown" if measure == "return" else "-"))
+
+        body = [[name, *(cell(row, one) for one in MEASURES)] for name, row in self.rows.items()]
+        return [list(HEADINGS), *body]
+
+    def lines(self) -> list[str]:
+        table = self.table()
+        widths = [max(map(len, column)) for column in zip(*table, strict=True)]
+        return [
+            *("   ".join(map(str.ljust, row, widths)).rstrip() for row in table),
+            "",
+            *self.notes,
+        ]
+
+    def save(self, path: PathLike, *, force: bool = False) -> None:
+        """Write one HTML file: the table, and the first seed's plots and clip for each row."""
+        sections = [report.section(DEMONSTRATOR, self.recording, self.world)]
+        sections += [
+            report.section(name, row.results[0], self.world)
+            for name, row in self.rows.items()
+            if row.results
+        ]
+        title = f"Methods compared on {self.world.name}"
+        report.write(path, title, sections, self.table(), self.notes, force=force)
+
+
+def compare(
+    recording: Recording,
+    world: WorldLike | None = None,
+    *,
+    methods: Sequence[str] | None = None,
+    seeds: int | Sequence[int] = 3,
+    episodes: int | None = None,
+    settings: Mapping[str, Mapping[str, Any]] | None = None,
+    workers: int = 0,
+    address: str | None = None,
+    on_job: Callable[[str], None] = lambda _: None,
+) -> Comparison:
+    """Fit and measure each method, a constant-reward control and the demonstrator.
+
+    Args:
+        methods: by default all that suit the world and are installed.
+        seeds: how many, or which.
+        episodes: how many to fit; by default four fifths. The rest are held out.
+        settings: for some of the methods, such as {"gail": {"steps": 50_000}}.
+        workers: processes. By default jobs run here, one at a time, so that times compare.
+        address: of a Dask scheduler to run them on.
+    """
+    place, settings = world_to_fit(recording, world, rewarding=False), settings or {}
+    names = applicable(recording, place) if methods is None else list(methods)
+    for name in (*names, *settings):
+        checks.one_of("method", name, [*METHODS, CONTROL])
+    if not isinstance(seeds, Sequence):
+        seeds = range(checks.whole("seeds", seeds, 1, MAX_SEEDS))
+    checks.whole("the number of seeds", len(seeds), 1, MAX_SEEDS)
+    plans: dict[str, tuple[str, str | None]] = {}
+    for name in (*names, CONTROL, DEMONSTRATOR):
+        plans[name] = name, None
+        if name == "lookahead":  # its own policy is a clone, which says nothing of its reward
+            plans[f"{name} + {default_agent(place)}"] = name, default_agent(place)
+    sent = unplayed(place) if workers or address else place
+    labels = [label for label in plans for _ in seeds]
+    jobs = [
+        Job(recording, sent, method, seed, episodes, agent, settings.get(method, {}))
+        for method, agent in plans.values()
+        for seed in seeds
+    ]
+    fitted = len(split(jobs[0])[0])
+    found: dict[int, Outcome] = {}
+    for number, outcome in outcomes(jobs, workers, address):
+        found[number] = outcome
+        on_job(f"{len(found)} of {len(jobs)}: {labels[number]}, seed {jobs[number].seed}")
+    rows = {
+        label: _row(label, [found[n] for n, own in enumerate(labels) if own == label])
+        for label in plans
+    }
+    returns = [episode.true_return for episode in recording]
+    if None not in returns:  # seeds only deal the same episodes, so these are the samples
+        rows[DEMONSTRATOR].estimates["return"] = Estimate.of(np.array(returns))
+    if error := rows[DEMONSTRATOR].estimates["distance"]:
+        rows[DEMONSTRATOR].estimates["distance"] = Estimate(error.mean, None, None)
+    notes = [
+        f"Means ± 95% intervals over {len(seeds)} seeds, each fitted to {fitted} of the "
+        f"{len(recording)} episodes.",
+        *LEGEND,
+        *(
+            f"{row.name} failed {len(row.errors)}×: {row.errors[0]}"
+            for row in rows.values()
+            if row.errors
+        ),
+    ]
+    if methods is None and "bc" not in names:
+        notes.append('For bc, dagger, gail and airl too, run: pip install ".[imitation]"')
+    return Comparison(recording, place, rows, notes)
+
+
+def applicable(recording: Recording, world: World) -> list[str]:
+    """The methods that can run on this recording without a person, the default first."""
+    names = ["projection", "max-margin"]
+    if world.model is not None:
+        names += LIKELIHOOD_METHODS
+    elif world.resumable and all(episode.seed is not None for episode in recording):
+        names.append("lookahead")
+    if importlib.util.find_spec("imitation"):
+        asks = original_player(recording, world) not in (None, HUMAN)
+        names += [name for name in POLICY_METHODS if asks or name != "dagger"]
+    return sorted(names, key=lambda name: (name != default_method(world), [*METHODS].index(name)))
+
+
+def _row(name: str, found: Sequence[Outcome]) -> Row:
+    def estimate(measure: str) -> Estimate | None:
+        values = [one.measures[measure] for one in found if one.measures[measure] is not None]
+        return Estimate.of(np.array(values)) if values else None
+
+    return Row(
+        name,
+        {measure: estimate(measure) for measure in MEASURES},
+        [one.result for one in found if one.result is not None],
+        [one.error for one in found if one.error],
+    )
