@@ -1,5 +1,6 @@
 """The `irl` command. Commands parse, call the public API and print; each imports what it needs."""
 
+import gc
 import io
 import logging
 import os
@@ -50,4 +51,8 @@ def run(arguments: Sequence[str]) -> int:
 def main() -> NoReturn:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # names need not fit a pipe's encoding
-    sys.exit(run(sys.argv[1:]))
+    # Imports make many objects that live to the end, and searching them for cycles is slow.
+    gc.set_threshold(100_000)
+    status = run(sys.argv[1:])
+    gc.freeze()  # likewise at exit
+    sys.exit(status)

@@ -41,7 +41,7 @@ def checked_episodes(
         try:
             episodes.append(_episode(raw, found, world))
         except ValueError as error:
-            raise ValueError(f"{_place(raw, index, 0)}: {error}") from None
+            raise ValueError(f"{_place(raw, index, steps)}: {error}") from None
     for place in open_ended[:1]:
         raise ValueError(
             f"{place} has an action, but the state that it led to is missing. Add a row for each "

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from unicodedata import normalize
 
 import numpy as np
 
@@ -39,7 +40,7 @@ class NumberReader:
             pass
         values = {}
         for cell in distinct:
-            text = from_text(cell.strip()).casefold()
+            text = normalize("NFKC", from_text(cell.strip())).casefold()
             try:
                 blank = text in _MISSING
                 number = "nan" if blank else text.replace(",", ".").replace("−", "-")

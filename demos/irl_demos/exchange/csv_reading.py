@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from pathlib import Path
 from typing import TextIO
+from unicodedata import normalize
 
 import numpy as np
 
@@ -15,7 +16,7 @@ from irl_demos.exchange.raw import RawEpisode
 from irl_demos.exchange.table import FLAGS, ROLES, episodes_in, key_of
 from irl_demos.spreadsheets import from_text
 from irl_envs import checks
-from irl_envs.arrays import Array
+from irl_envs.arrays import Array, Ints
 from irl_envs.world import World
 
 CELLS_AT_ONCE = 200_000
@@ -64,10 +65,11 @@ def _read(file: TextIO, world: World, wanted: Sequence[str]) -> list[RawEpisode]
     if not numbered:
         return []
     table = {role: np.concatenate(chunks) for role, chunks in parts.items()}
+    all_rows = np.concatenate(numbered)
     if "episode" in table:
-        table["episode"] = _episode_numbers(table["episode"])
+        table["episode"] = _episode_numbers(table["episode"], all_rows)
     named = tuple(header[place] for place in places["state"])
-    return episodes_in(table, np.concatenate(numbered), columns=named, typed=False)
+    return episodes_in(table, all_rows, columns=named, typed=False)
 
 
 def _lines(file: TextIO) -> Iterator[str]:
@@ -165,12 +167,20 @@ def _state_places(
     return unknown
 
 
-def _episode_numbers(labels: Array) -> Array:
+def _episode_numbers(labels: Array, rows: Ints) -> Array:
     """A blank cell continues the episode above it, as under merged cells; and 2.0 is 2."""
-    numbers: dict[str, int] = {}
-    distinct = {
-        label: numbers.setdefault(re.sub(r"[.,]0{1,2}$", "", label).casefold(), len(numbers))
+    keys = {
+        label: re.sub(r"[.,]0{1,2}$", "", normalize("NFKC", label)).casefold()
         for label in dict.fromkeys(labels.tolist())
     }
+    strays = [
+        label for label, key in keys.items() if key and not re.fullmatch(r"[-+]?[.,\d]+", key)
+    ]
+    mixed = 0 < len(strays) < len(keys.keys() - {""})
+    if mixed or (labels[0] == "" and len(keys) > 1):
+        label = strays[0] if mixed else ""
+        row = rows[labels.tolist().index(label)]
+        raise ValueError(f"row {row}, column episode: {label[:40]!r} is not an episode's number")
+    numbers = {key: number for number, key in enumerate(keys.values())}
     above = np.maximum.accumulate(np.where(labels != "", np.arange(len(labels)), 0))
-    return np.array([distinct[label] for label in labels[above].tolist()])
+    return np.array([numbers[keys[label]] for label in labels[above].tolist()])

@@ -94,7 +94,8 @@ def _last_text(part: Mapping[str, Array], role: str) -> str:
 def _seed(text: str) -> int | None:
     """Another program's column of this name may hold anything; only a replay shows a true seed."""
     try:
-        number = Decimal(text.replace(",", "."))
+        grouped = re.fullmatch(r"\d{1,3}(\D\d{3})+", text)
+        number = Decimal(re.sub(r"\D", "", text) if grouped else text.replace(",", "."))
         return int(number) if 0 <= number < 2**64 else None
     except InvalidOperation:
         return None
