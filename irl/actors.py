@@ -7,6 +7,7 @@ import numpy as np
 
 from irl.networks import Encoder, count_inputs
 from irl_demos import store
+from irl_envs import checks
 from irl_envs.arrays import Array, Floats, Ints
 from irl_envs.blocks import ActionBlocks
 from irl_envs.world import World
@@ -126,26 +127,20 @@ class ActorPolicy:
         return np.concatenate([*best, inputs.shared], axis=1)
 
     def check(self, world: World) -> None:
-        check_sizes(self.encoder, len(self.kinds), world)
+        self.encoder.check(len(self.kinds), world)
 
     def to_arrays(self) -> dict[str, Array]:
-        encoder = {name: np.atleast_1d(value) for name, value in vars(self.encoder).items()}
+        encoder = self.encoder.to_arrays()
         sizes = np.array([self.blocks.width, self.blocks.gates])
         own = {"sizes": sizes, "kinds": self.kinds, "unit": np.array([self.unit])}
         return encoder | own | store.prefixed("weights", self.weights)
 
     @classmethod
     def from_arrays(cls, arrays: dict[str, Array]) -> Self:
-        encoder = Encoder(arrays["centre"], arrays["spread"], bool(arrays["numbered"][0]))
+        encoder = Encoder.from_arrays(arrays)
         width, gates = arrays["sizes"].tolist()
         blocks = ActionBlocks(width, tuple(arrays["kinds"].tolist()), gates)
-        return cls(encoder, blocks, store.under("weights", arrays), float(arrays["unit"][0]))
-
-
-def check_sizes(encoder: Encoder, actions: int, world: World) -> None:
-    needed = count_inputs(world.env.observation_space), world.n_actions
-    if (len(encoder.centre), actions) != needed:
-        raise ValueError(
-            f"this policy takes {len(encoder.centre)} inputs and has {actions} actions; "
-            f"{world.name} needs {needed[0]} and {needed[1]}"
-        )
+        policy = cls(encoder, blocks, store.under("weights", arrays), float(arrays["unit"][0]))
+        checks.finite("its logits", policy.q(encoder.blank()), (1, len(blocks.kinds)))
+        checks.finite("its value", policy.value(encoder.blank()), (1,))
+        return policy

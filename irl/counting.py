@@ -81,15 +81,17 @@ class Counting:
                 f"end after {world.max_steps:,}; raise its time limit"
             )
         # The share of the demonstrations that were not cut short before each step.
-        cut = np.bincount(self.lengths, self.shares * ~self.terminated, world.max_steps + 1)
-        fading = 1 if self.per_step else self.discount ** np.arange(len(cut))
-        weights = (1 - cut.cumsum()).clip(0) * fading / self.divisor
+        cut = np.bincount(self.lengths, self.shares * ~self.terminated)
+        weights = (1 - cut.cumsum()).clip(0) / self.divisor
+        fading = 1 if self.per_step else self.discount
         sums = np.zeros((episodes + 1, len(world.feature_names)))  # idle copies use the last row
         largest = np.zeros(sums.shape[1])
         batch = own_batch(world, min(episodes, MAX_COPIES), seed, None)
         for tick in rollout(batch, policy, world.n_actions, seed, episodes):
             features = dense_features(batch)
-            sums[tick.episodes] += weights[batch.steps - 1, None] * features
+            times = batch.steps - 1
+            counts = weights.take(times, mode="clip") * fading**times
+            sums[tick.episodes] += counts[:, None] * features
             if isinstance(policy, RandomPolicy):
                 largest = np.maximum(largest, np.abs(features).max(axis=0))
         error = sums[:-1].std(axis=0) / math.sqrt(max(episodes - 1, 1))

@@ -5,7 +5,7 @@ from importlib import resources
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from irl.kinds import policy_class
+from irl.catalogue import policy_class
 from irl_demos import store
 from irl_demos.files import PathLike
 from irl_demos.recording import Recording
@@ -52,4 +52,6 @@ def load(path: PathLike) -> Any:
         return Recording.load(path)
     stored = read_result(path)
     result: type[Result] = pkgutil.resolve_name(_RESULTS[stored.kind])
-    return result.from_stored(stored, policy_class(stored.info["policy"]))
+    policy = policy_class(stored.info["policy"])
+    with store.naming_damage(path):
+        return result.from_stored(stored, policy)

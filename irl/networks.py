@@ -8,6 +8,7 @@ import gymnasium
 import numpy as np
 
 from irl.policies import state_numbers
+from irl_envs import checks
 from irl_envs.arrays import Array, Floats, Ints
 from irl_envs.world import World
 
@@ -36,6 +37,26 @@ class Encoder:
         spread = np.maximum(seen, np.where(stated < np.maximum(100 * seen, 100), stated, 0))
         spread[spread < 1e-12] = 1
         return cls(flat.mean(axis=0).astype(np.float32), spread.astype(np.float32), False)
+
+    def to_arrays(self) -> dict[str, Array]:
+        return {name: np.atleast_1d(value) for name, value in vars(self).items()}
+
+    @classmethod
+    def from_arrays(cls, arrays: dict[str, Array]) -> Self:
+        return cls(arrays["centre"], arrays["spread"], bool(arrays["numbered"][0]))
+
+    def blank(self) -> Array:
+        """A batch of one observation, on which a policy from a file is tried as it is opened."""
+        return np.zeros(1, np.int64) if self.numbered else self.centre[None]
+
+    def check(self, actions: int, world: World) -> None:
+        """Refuses a world of other sizes than a policy with this encoder and so many actions."""
+        needed = count_inputs(world.env.observation_space), world.n_actions
+        if (len(self.centre), actions) != needed:
+            raise ValueError(
+                f"this policy was made for {len(self.centre)} inputs and {actions} actions, but "
+                f"{world.name} has {needed[0]} and {needed[1]}; train on its reward there"
+            )
 
     def __call__(self, observations: Any) -> Floats:
         """(B, inputs) float32."""
@@ -83,24 +104,20 @@ class NetworkPolicy:
         return np.asarray(self._outputs(observations) * self.units[1] + self.units[0])
 
     def check(self, world: World) -> None:
-        own = len(self.encoder.centre), self.layers[-1].shape[1]
-        needed = count_inputs(world.env.observation_space), world.n_actions
-        if own != needed:
-            raise ValueError(
-                f"this policy was made for {own[0]} inputs and {own[1]} actions, but {world.name} "
-                f"has {needed[0]} and {needed[1]}; to carry a reward there, train on it there"
-            )
+        self.encoder.check(self.layers[-1].shape[1], world)
 
     def to_arrays(self) -> dict[str, Array]:
-        encoder = {name: np.atleast_1d(value) for name, value in vars(self.encoder).items()}
+        encoder = self.encoder.to_arrays()
         layers = {f"layer{index}": layer for index, layer in enumerate(self.layers)}
         return encoder | layers | {"units": self.units}
 
     @classmethod
     def from_arrays(cls, arrays: dict[str, Array]) -> Self:
-        encoder = Encoder(arrays["centre"], arrays["spread"], bool(arrays["numbered"][0]))
+        encoder = Encoder.from_arrays(arrays)
         depth = sum(name.startswith("layer") for name in arrays)
-        return cls(encoder, [arrays[f"layer{index}"] for index in range(depth)], arrays["units"])
+        policy = cls(encoder, [arrays[f"layer{index}"] for index in range(depth)], arrays["units"])
+        checks.finite("its values", policy.q(encoder.blank()), (1, policy.layers[-1].shape[1]))
+        return policy
 
     def _outputs(self, observations: Any) -> Floats:
         signal = self.encoder(observations)

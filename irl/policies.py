@@ -5,8 +5,9 @@ from typing import Any, ClassVar, Protocol, Self
 
 import numpy as np
 
-from irl.kinds import policy_class
+from irl.catalogue import policy_class
 from irl_demos import store
+from irl_envs import checks
 from irl_envs.arrays import Array, Floats, Ints
 from irl_envs.batch import Batch
 from irl_envs.rollout import Policy
@@ -14,7 +15,7 @@ from irl_envs.world import World
 
 
 class StorablePolicy(Policy, Protocol):
-    """A policy that fits and agents can save. `irl.kinds.POLICIES` lists the kinds.
+    """A policy that fits and agents can save. `irl.catalogue.POLICIES` lists the kinds.
 
     One that suits only some worlds also defines `check(world)`, which raises for the others.
     """
@@ -25,6 +26,16 @@ class StorablePolicy(Policy, Protocol):
 
     @classmethod
     def from_arrays(cls, arrays: dict[str, Array]) -> Self: ...
+
+
+def stored_part(name: str, policy: StorablePolicy) -> dict[str, Array]:
+    """For a policy that holds others."""
+    return store.prefixed(f"{name}/{policy.kind}", policy.to_arrays())
+
+
+def restored_part(name: str, arrays: dict[str, Array]) -> Any:
+    kind = min(store.under(name, arrays)).partition("/")[0]
+    return policy_class(kind).from_arrays(store.under(f"{name}/{kind}", arrays))
 
 
 class TablePolicy:
@@ -82,7 +93,7 @@ class RandomPolicy(Randomised):
 
     @classmethod
     def from_arrays(cls, arrays: dict[str, Array]) -> Self:
-        return cls(int(arrays["actions"][0]))
+        return cls(checks.whole("the number of actions", arrays["actions"].item()))
 
 
 class MixturePolicy:
@@ -107,16 +118,16 @@ class MixturePolicy:
     def to_arrays(self) -> dict[str, Array]:
         arrays = {"shares": self.shares, "lead": np.array([self._lead])}
         for index, member in enumerate(self.members):
-            arrays |= store.prefixed(f"{index}/{member.kind}", member.to_arrays())
+            arrays |= stored_part(str(index), member)
         return arrays
 
     @classmethod
     def from_arrays(cls, arrays: dict[str, Array]) -> Self:
-        members = []
-        for index in range(len(arrays["shares"])):
-            kind = next(iter(store.under(str(index), arrays))).partition("/")[0]
-            members.append(policy_class(kind).from_arrays(store.under(f"{index}/{kind}", arrays)))
-        return cls(members, arrays["shares"], int(arrays["lead"][0]))
+        members = [restored_part(str(index), arrays) for index in range(len(arrays["shares"]))]
+        shares = checks.finite("its shares", arrays["shares"], (len(members),))
+        if shares.min() < 0 or abs(shares.sum() - 1) > 1e-9:
+            raise ValueError("the shares of its mixture are no probabilities")
+        return cls(members, shares, int(arrays["lead"][0]))
 
 
 class _MixturePlayer:

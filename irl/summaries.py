@@ -6,6 +6,7 @@ from statistics import fmean
 from typing import Any
 
 from irl.loading import locate, read_result
+from irl_demos import store
 from irl_demos.files import PathLike
 from irl_demos.folder import RecordingFolder
 from irl_envs import checks
@@ -22,18 +23,11 @@ def summarise(path: PathLike) -> dict[str, Any]:
     """For a recording, this reads the files' headers and none of the episodes' steps."""
     path = locate(path)
     if not path.is_dir():
-        kind, info, arrays = read_result(path)
-        reward = info.pop("reward")
-        del info["history"]
-        weights = reward and dict(zip(reward["names"], arrays["weights"].tolist(), strict=True))
-        discount = {"discount": reward["discount"]} if reward else {}
-        if recipe := reward and reward.get("features"):
-            info["features"] = recipe.get("kind") or recipe["function"]
-        if "expectations" in info:
-            for name in ("expert", "error", "reached", "alone"):
-                if (values := arrays.get(f"expectations/{name}")) is not None:
-                    info["expectations"][name] = dict(zip(weights, values.tolist(), strict=True))
-        return {"kind": kind, "path": str(path), **discount, **info, "weights": weights}
+        stored = read_result(path)
+        with store.naming_damage(path):
+            summary = {"kind": stored.kind, "path": str(path), **_result(stored)}
+            in_words(summary)  # here, where a field of the wrong form can be blamed on the file
+        return summary
     folder = RecordingFolder(path)
     episodes, world = folder.summaries(), folder.world
     returns = [episode["return"] for episode in episodes]
@@ -49,6 +43,20 @@ def summarise(path: PathLike) -> dict[str, Any]:
     }
 
 
+def _result(stored: store.Stored) -> dict[str, Any]:
+    _, info, arrays = stored
+    reward = info.pop("reward")
+    del info["history"]
+    weights = reward and dict(zip(reward["names"], arrays["weights"].tolist(), strict=True))
+    discount = {"discount": reward["discount"]} if reward else {}
+    if recipe := reward and reward.get("features"):
+        info["features"] = recipe.get("kind") or recipe["function"]
+    for name in ("expert", "error", "reached", "alone"):
+        if (values := arrays.get(f"expectations/{name}")) is not None:
+            info["expectations"][name] = dict(zip(weights, values.tolist(), strict=True))
+    return discount | info | {"weights": weights}
+
+
 def in_words(summary: Mapping[str, Any]) -> list[str]:
     rows = {"world": _world(summary["world"])}
     if summary["kind"] == "recording":
@@ -57,12 +65,16 @@ def in_words(summary: Mapping[str, Any]) -> list[str]:
         rows |= {
             "episodes": f"{summary['episodes']:,}, with {summary['steps']:,} steps",
             "played by": "; ".join(players),
-            "endings": "; ".join(f"{n} {_ENDINGS[name]}" for name, n in summary["endings"].items()),
+            "endings": "; ".join(
+                f"{n} {_ENDINGS.get(name)}" for name, n in summary["endings"].items()
+            ),
             "true return": "unknown" if mean is None else f"{mean:.4g} on average",
         }
     else:
         rows["method"] = summary.get("method") or summary["algorithm"]
-        if summary["kind"] == "fit":
+        if summary["kind"] == "fit" and not summary["weights"]:
+            rows["outcome"] = summary["message"]  # these methods have no test of convergence
+        elif summary["kind"] == "fit":
             rows["converged"] = f"{'yes' if summary['converged'] else 'no'}: {summary['message']}"
         rows["discount"] = str(summary["discount"])
         rows["reward"] = weights_text(summary["weights"])

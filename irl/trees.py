@@ -5,7 +5,6 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from irl.actors import check_sizes
 from irl.networks import Encoder
 from irl_envs.arrays import Array, Floats, Ints
 from irl_envs.extras import require
@@ -35,10 +34,10 @@ class BoostedPolicy:
         return np.column_stack([trees.predict(inputs, num_threads=1) for trees in self.boosters])
 
     def check(self, world: World) -> None:
-        check_sizes(self.encoder, len(self.boosters), world)
+        self.encoder.check(len(self.boosters), world)
 
     def to_arrays(self) -> dict[str, Array]:
-        encoder = {name: np.atleast_1d(value) for name, value in vars(self.encoder).items()}
+        encoder = self.encoder.to_arrays()
         texts = (booster.model_to_string().encode() for booster in self.boosters)
         return encoder | {
             f"trees{n}": np.frombuffer(text, np.uint8) for n, text in enumerate(texts)
@@ -46,7 +45,12 @@ class BoostedPolicy:
 
     @classmethod
     def from_arrays(cls, arrays: dict[str, Array]) -> Self:
-        encoder = Encoder(arrays["centre"], arrays["spread"], bool(arrays["numbered"][0]))
+        encoder = Encoder.from_arrays(arrays)
         count = sum(name.startswith("trees") for name in arrays)
         texts = (arrays[f"trees{n}"].tobytes().decode() for n in range(count))
-        return cls(encoder, [lightgbm().Booster(model_str=text) for text in texts])
+        try:
+            policy = cls(encoder, [lightgbm().Booster(model_str=text) for text in texts])
+            policy.q(encoder.blank())
+        except lightgbm().basic.LightGBMError as error:
+            raise ValueError(f"LightGBM refuses its trees: {error}") from None
+        return policy

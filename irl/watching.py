@@ -24,7 +24,7 @@ from irl_envs.making import drawable
 from irl_envs.world import World, WorldLike
 
 PLAYED_EPISODES = 3
-MAX_GIF_FRAMES, MAX_GIF_WIDTH = 1500, 1000  # all frames of a GIF are in memory at once
+MAX_GIF_FRAMES, MAX_GIF_WIDTH = 1500, 800  # all frames of a GIF are in memory at once
 END_SECONDS = 0.8  # how long an episode's last frame stays
 
 

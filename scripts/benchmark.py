@@ -1,4 +1,4 @@
-"""Time every feature at its usual size and at ten times that, with peak memory (docs/benchmarks.md).
+"""Time every feature at its usual size and at 10× that, with peak memory (docs/benchmarks.md).
 
     python scripts/benchmark.py [WORD ...]      # only the cases whose names have one of the words
     python scripts/benchmark.py --peers         # then also the longer races against other tools

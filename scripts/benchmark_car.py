@@ -2,7 +2,7 @@
 
     python scripts/benchmark_car.py stepping dqn fit     # or any of them, or: tune
 
-All but `stepping` need the `benchmark` extra. Imports and compiling are not timed.
+All but `stepping` need Stable-Baselines3 2.7 or later. Imports and compiling are not timed.
 """
 
 import math
@@ -16,7 +16,7 @@ import pymunk
 from threadpoolctl import threadpool_limits
 
 import irl
-from irl.agents import AGENTS
+from irl.catalogue import AGENTS
 from irl.evaluation import Estimate
 from irl_envs.car.rules import REACH, SPEED, SPREAD, TURN
 from irl_envs.car.track import RADIUS, read_track

@@ -2,7 +2,7 @@
 
     python scripts/benchmark_maxent.py
 
-Needs the `benchmark-tabular` extra. All tools get the same episodes on a grid with one feature per
+Needs the `benchmark` extra. All tools get the same episodes on a grid with one feature per
 state, and are timed until their own expected visits are within TARGET of the demonstrated ones in
 every state. Each peer gets the best of several learning rates. Times are CPU time on one thread.
 """

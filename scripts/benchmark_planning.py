@@ -2,7 +2,7 @@
 
     python scripts/benchmark_planning.py [solve] [fit]
 
-Needs the `benchmark-tabular` extra.
+Needs the `benchmark` extra.
 """
 
 import resource

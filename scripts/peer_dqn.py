@@ -1,4 +1,4 @@
-"""Stable-Baselines3's DQN, set up for benchmark_car.py. Needs the `benchmark` extra."""
+"""Stable-Baselines3's DQN, set up for benchmark_car.py. Its n-step returns need 2.7."""
 
 import time
 from dataclasses import dataclass

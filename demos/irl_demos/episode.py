@@ -28,6 +28,8 @@ class Episode:
                 f"actions must be one integer per step, not {self.actions.dtype} "
                 f"of shape {self.actions.shape}"
             )
+        if self.seed is not None:
+            object.__setattr__(self, "seed", checks.whole("seed", self.seed, 0))
         if len(self) == 0:
             raise ValueError("an episode needs at least one step")
         if self.observations.dtype.kind not in "biuf":
@@ -41,6 +43,8 @@ class Episode:
             )
         if self.rewards is not None and self.rewards.shape != self.actions.shape:
             raise ValueError(f"{len(self)} actions need as many rewards, not {self.rewards.shape}")
+        if self.rewards is not None and not np.isfinite(self.rewards).all():
+            raise ValueError("rewards hold NaN or infinity")
 
     def __len__(self) -> int:
         return len(self.actions)

@@ -112,12 +112,16 @@ class RecordingFolder:
         return Stored("episode", info, arrays)
 
     def episodes(self) -> Iterator[Episode]:
-        for _, info, arrays in self._read_episodes(arrays=True):
-            yield Episode(**arrays, ending=info["ending"], seed=info["seed"], player=info["player"])
+        for file, (_, info, arrays) in self._read_episodes(arrays=True):
+            with store.naming_damage(file):
+                episode = Episode(
+                    **arrays, ending=info["ending"], seed=info["seed"], player=info["player"]
+                )
+            yield episode
 
     def summaries(self) -> list[dict[str, Any]]:
         """Each episode's steps, ending, return, seed and player, from the file headers alone."""
-        return [stored.info for stored in self._read_episodes(arrays=False)]
+        return [stored.info for _, stored in self._read_episodes(arrays=False)]
 
     @cached_property
     def _header(self) -> Stored:
@@ -137,7 +141,7 @@ class RecordingFolder:
         numbered = sorted((int(name[1]), name[0]) for name in names if name)
         return [(number, self.path / name) for number, name in numbered]
 
-    def _read_episodes(self, arrays: bool) -> Iterator[Stored]:
+    def _read_episodes(self, arrays: bool) -> Iterator[tuple[Path, Stored]]:
         key = self._key
         for _, file in self._numbered_files():
             try:
@@ -146,7 +150,7 @@ class RecordingFolder:
                     raise ValueError(f"{file} belongs to a recording of another world")
             except ValueError as error:
                 raise ValueError(f"{error}. Move it out of the folder to use the rest") from None
-            yield stored
+            yield file, stored
 
 
 def header_of(world: WorldSpec | None, feature_names: tuple[str, ...]) -> Stored:

@@ -4,6 +4,7 @@ import json
 import zlib
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,13 +13,30 @@ import safetensors.numpy
 
 from irl_demos.files import PathLike, write_bytes
 from irl_envs.arrays import Array
+from irl_envs.checks import MALFORMED
 from irl_envs.spec import WorldSpec
 
 FORMAT_VERSION = 1
+MAX_BYTES = 32 << 30  # the largest model that can be made takes about a third of this
+
+_RESULT = {"world": dict | None, "policy": str, "history": list, "settings": dict, "seed": int}
+_FIELDS: dict[str, dict[str, Any]] = {  # of `info`, by kind
+    "recording": {"world": dict | None, "feature_names": list},
+    "episode": {
+        "steps": int,
+        "ending": str,
+        "return": float | None,
+        "seed": int | None,
+        "player": str,
+    },
+    "fit": _RESULT | {"reward": dict, "method": str, "converged": bool, "message": str},
+    "agent": _RESULT | {"reward": dict | None, "algorithm": str, "discount": float},
+    "checkpoint": {"run": dict, "steps": int},
+}
 
 
 class Stored(NamedTuple):
-    kind: str  # "recording", "episode", "fit" or "agent"
+    kind: str  # "recording", "episode", "fit", "agent", "checkpoint" or a sweep's "job"
     info: dict[str, Any]
     arrays: dict[str, Array]
 
@@ -43,7 +61,9 @@ def encode(stored: Stored) -> bytes:
 
 def read(path: PathLike, *, arrays: bool = True) -> Stored:
     """With `arrays=False` only the header is read, which still notices a file cut short."""
-    with _naming_damage(path), safetensors.safe_open(path, "numpy") as file:
+    if Path(path).is_file() and Path(path).stat().st_size > MAX_BYTES:
+        raise ValueError(f"{path} is larger than {MAX_BYTES >> 30} GiB, the limit")
+    with naming_damage(path), safetensors.safe_open(path, "numpy") as file:
         metadata = file.metadata() or {}
         if str(zlib.crc32(metadata["irlkit"].encode())) != metadata["crc32"]:
             raise ValueError("its header fails its checksum")
@@ -53,12 +73,21 @@ def read(path: PathLike, *, arrays: bool = True) -> Stored:
             loaded = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
             if checksum(loaded) != header["arrays_crc32"]:
                 raise ValueError("its arrays fail their checksum")
-    if version > FORMAT_VERSION:
-        raise ValueError(
-            f"{path} has format version {version}, but this irlkit reads up to "
-            f"version {FORMAT_VERSION}; upgrade irlkit"
-        )
-    return Stored(header["kind"], header["info"], loaded)
+        if version <= FORMAT_VERSION:
+            _check_fields(header["info"], _FIELDS.get(header["kind"], {}))
+            return Stored(header["kind"], header["info"], loaded)
+    raise ValueError(
+        f"{path} has format version {version}, but this irlkit reads up to "
+        f"version {FORMAT_VERSION}; upgrade irlkit"
+    )
+
+
+def _check_fields(info: Any, fields: Mapping[str, Any]) -> None:
+    for name, kind in fields.items():
+        if name not in info or not isinstance(info[name], kind):
+            raise ValueError(f"its {name} is missing, or of another type")
+    if info.get("world") is not None:
+        _check_fields(info["world"], {"id": str, "options": dict})
 
 
 def checksum(arrays: Mapping[str, Array]) -> int:
@@ -93,10 +122,11 @@ def world_of(stored: Stored) -> WorldSpec | None:
 
 
 @contextmanager
-def _naming_damage(path: PathLike) -> Iterator[None]:
+def naming_damage(path: PathLike) -> Iterator[None]:
+    """Around all that takes a file apart, since it may hold anything."""
     try:
         yield
-    except (safetensors.SafetensorError, KeyError, TypeError, ValueError) as error:
+    except (safetensors.SafetensorError, *MALFORMED) as error:
         raise ValueError(f"{path} is damaged, or is not an irlkit file ({error})") from None
     except OSError as error:
         raise type(error)(f"{path} cannot be read ({error})") from None

@@ -7,16 +7,17 @@ import gymnasium
 # pygame's greeting would land in the standard output of commands that print JSON.
 os.environ.setdefault("PYGAME_HIDE_SUPPORT_PROMPT", "1")
 
-gymnasium.register("Puddle-v0", entry_point="irl_envs.puddle.env:PuddleEnv")
-gymnasium.register(
-    "ToyCar-v0",
-    entry_point="irl_envs.car.env:ToyCarEnv",
-    vector_entry_point="irl_envs.car.env:make_vector_env",
-)
-gymnasium.register(
-    "Bomberman-v0",
-    entry_point="irl_envs.bomberman.env:BombermanEnv",
-    vector_entry_point="irl_envs.bomberman.env:make_vector_env",
-)
+# By the name that commands take: the id, the env, and a vector env if the world has a batch.
+WORLDS = {
+    "puddle": ("Puddle-v0", "irl_envs.puddle.env:PuddleEnv", None),
+    "car": ("ToyCar-v0", "irl_envs.car.env:ToyCarEnv", "irl_envs.car.env:make_vector_env"),
+    "bomberman": (
+        "Bomberman-v0",
+        "irl_envs.bomberman.env:BombermanEnv",
+        "irl_envs.bomberman.env:make_vector_env",
+    ),
+}
+SHORT_NAMES = {name: world[0] for name, world in WORLDS.items()}
 
-SHORT_NAMES = {"puddle": "Puddle-v0", "car": "ToyCar-v0", "bomberman": "Bomberman-v0"}
+for _id, _env, _vector_env in WORLDS.values():
+    gymnasium.register(_id, entry_point=_env, vector_entry_point=_vector_env)

@@ -40,7 +40,9 @@ def _naming_damage(path: Path) -> Iterator[None]:
     from_header = ValueError, TypeError, SyntaxError, tokenize.TokenError, MemoryError
     try:
         yield
-    except (*from_zip, *from_header) as error:
+    except (*from_zip, *from_header, OSError) as error:
+        if getattr(error, "filename", None):  # it is missing, or may not be read
+            raise
         raise ValueError(
             f"{path} is damaged, or holds more than plain arrays, such as a pickle ({error})"
         ) from None

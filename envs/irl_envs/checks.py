@@ -10,6 +10,9 @@ import numpy as np
 
 from irl_envs.arrays import Floats
 
+# What Python raises when data are not of the form that the code expects.
+MALFORMED = (LookupError, TypeError, ValueError, AttributeError, ArithmeticError, RecursionError)
+
 
 def listing(names: Iterable[str], most: int = 8) -> str:
     names = list(names)

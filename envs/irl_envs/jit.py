@@ -1,5 +1,6 @@
 """The one way in which kernels are compiled."""
 
+import contextlib
 import hashlib
 import logging
 import sys
@@ -25,7 +26,9 @@ def kernel(function: Function) -> Function:
     """
     _file_digest(function.__code__.co_filename)  # as imported, not as edited before the first call
     compiled: Any = numba.njit(**_OPTIONS)(function)
-    compiled._cache = cast(Any, _Cache)(function)
+    # numba caches beside the source, or else in the user's cache folder, and raises if it cannot.
+    with contextlib.suppress(RuntimeError):
+        compiled._cache = cast(Any, _Cache)(function)
     return cast(Function, compiled)
 
 

@@ -103,9 +103,11 @@ def _from_spec(spec: WorldSpec, changes: dict[str, Any]) -> World:
                 "option", name, ("discount", "max_steps", "shape", "weights", "render_mode")
             )
         max_steps, render_mode = options.pop("max_steps", None), options.pop("render_mode", None)
-        return World(
-            TabularEnv(TabularMDP.from_saved(options, spec.arrays), max_steps, render_mode)
-        )
+        try:
+            model = TabularMDP.from_saved(options, spec.arrays)
+        except checks.MALFORMED as error:
+            raise ValueError(f"the model cannot be rebuilt: {error}") from None
+        return World(TabularEnv(model, max_steps, render_mode))
     # A file never gets to name a module to import: only ids that are already registered pass.
     if spec.id not in gymnasium.registry:
         raise ValueError(
@@ -116,6 +118,8 @@ def _from_spec(spec: WorldSpec, changes: dict[str, Any]) -> World:
 
 
 def _from_id(env_id: str, options: dict[str, Any]) -> World:
+    if (limit := options.get("max_episode_steps")) is not None:
+        options = options | {"max_episode_steps": checks.whole("max_episode_steps", limit)}
     try:
         parameters = inspect.signature(_creator(env_id)).parameters
         outer = [name for name in WORLD_OPTIONS if name not in parameters]

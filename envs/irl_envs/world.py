@@ -41,7 +41,7 @@ from irl_envs.tabular.model import TabularMDP
 from irl_envs.tabular.simulator import TabularBatch, TabularEnv, default_time_limit
 
 DEFAULT_DISCOUNT = 0.99
-DEFAULT_TIME_LIMIT = 10_000
+DEFAULT_TIME_LIMIT, MAX_STEPS = 10_000, 1_000_000_000
 
 
 class Scorer(Protocol):
@@ -95,7 +95,7 @@ class World:
         # Every episode must end, or an agent that walks in circles would never be evaluated.
         limits = [n for n in (self._time_limit, getattr(self._core, "max_steps", None)) if n]
         fallback = default_time_limit(self.model) if self.model else DEFAULT_TIME_LIMIT
-        self.max_steps: int = min(limits, default=fallback)
+        self.max_steps = checks.whole("the time limit", min(limits, default=fallback), 1, MAX_STEPS)
         self.env = foreign.plain(env if limits else TimeLimit(env, self.max_steps))
 
     def __repr__(self) -> str:

@@ -11,21 +11,15 @@ import gymnasium
 from irl.actors import blocks_of
 from irl.agents.aids import Aids
 from irl.agents.task import Task
+from irl.catalogue import AGENTS
 from irl.results import Agent
 from irl.rewards import RewardLike, rewarded
 from irl.settings import as_json, settings_from
-from irl_demos.files import PathLike
+from irl_demos import store
+from irl_demos.files import PathLike, refuse_to_overwrite
 from irl_envs import checks
 from irl_envs.making import make_world
 from irl_envs.world import World, WorldLike
-
-AGENTS = {
-    "q-learning": "irl.agents.q_learning",
-    "linear": "irl.agents.linear",
-    "boosted": "irl.agents.boosted",
-    "dqn": "irl.agents.dqn",
-    "ppo": "irl.agents.ppo",
-}
 
 
 def default_agent(world: World) -> str:
@@ -47,7 +41,8 @@ def train(
     seed: int = 0,
     discount: float | None = None,
     on_progress: Callable[[float], None] = lambda _: None,
-    checkpoint: PathLike | None = None,
+    path: PathLike | None = None,
+    force: bool = False,
     curriculum: Sequence[tuple[WorldLike, int]] = (),
     symmetries: bool = False,
     curiosity: float = 0.0,
@@ -60,14 +55,18 @@ def train(
             observation, and else "dqn".
         discount: by default the reward's, or else the world's.
         on_progress: called now and then with the share of the training that is done.
-        checkpoint: a file in which the DQN keeps its state while it trains. After an
-            interruption, the same call goes on from there.
+        path: where to save the agent. Until then, DQN and PPO keep their state beside it, and
+            after an interruption the same call goes on from there.
+        force: replace what is at `path`.
         curriculum: other worlds to begin in, and for how many of the steps.
         symmetries: learn each step in all of the world's mirror images.
         curiosity: the reward for a step whose outcome is a complete surprise. A run with any of
             these three keeps no checkpoint.
         settings: the fields of the learner's `Settings`.
     """
+    if path is not None:
+        refuse_to_overwrite(Path(path), force)
+    checkpoint = None if path is None else Path(f"{path}.checkpoint")
     world, named = make_world(world), None
     if reward is not None:
         world, named = rewarded(world, reward)
@@ -84,11 +83,11 @@ def train(
         checks.number("discount", discount, 0, 1),
         checks.whole("seed", seed, 0),
         on_progress,
-        None if checkpoint is None else Path(checkpoint),
+        checkpoint,
     )
     aids = Aids(world, task.weights, task.seed, curriculum, symmetries, curiosity)
     learned = module.learn(task._replace(aids=aids, checkpoint=None) if aids.used else task, chosen)
-    return Agent(
+    trained = Agent(
         policy=learned.policy,
         reward=named,
         world=world.spec,
@@ -98,3 +97,12 @@ def train(
         algorithm=agent,
         discount=task.discount,
     )
+    if path is not None:
+        trained.save(path, force=force)
+        if (
+            checkpoint
+            and checkpoint.is_file()
+            and store.read(checkpoint, arrays=False).kind == "checkpoint"
+        ):
+            checkpoint.unlink()
+    return trained

@@ -7,13 +7,15 @@ have the same observation and action, and fits a new model to their means.
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from itertools import islice
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
 from irl.agents.exploration import EXPLORATIONS, Explorer
-from irl.agents.returns import Curve, flat, lambda_returns, stretch
+from irl.agents.replay import Replay
+from irl.agents.returns import Curve, flat, lambda_returns
 from irl.agents.task import Learned, Task
 from irl.agents.visits import fingerprints
 from irl.networks import Encoder, NetworkPolicy, count_inputs
@@ -75,20 +77,19 @@ def iterate(task: Task, settings: FittedSettings, regress: Regression) -> Learne
         settings.temperature,
     )
     ticks = task.ticks(batch, explorer, task.seed)
+    width = len(batch.steps) * (task.aids.images if task.aids else 1)
+    replay = Replay(min(math.ceil(settings.replay / width), length * settings.stages))
     with threadpool_limits(1, "blas"):
         for stage in range(settings.stages):
             explorer.epsilon = max(float(settings.epsilon), 1 - 2 * stage / settings.stages)
-            latest = stretch(ticks, length)
+            for tick in islice(ticks, length):
+                replay.add(tick)
+                curve.note(tick)
+            kept = replay.in_order()
             if not stage:
-                kept, encoder = latest, Encoder.of(space, flat(latest.observations))
-            else:
-                most = math.ceil(settings.replay / latest.actions.shape[1])
-                kept = Tick(
-                    *(np.concatenate(two)[-most:] for two in zip(kept, latest, strict=True))
-                )
+                encoder = Encoder.of(space, flat(kept.observations))
             model = regress(encoder, _samples(kept, explorer.values, encoder, task, settings.trace))
             explorer.values = model.q
-            curve.note(latest)
             curve.mark((stage + 1) * length * len(batch.steps))
             task.on_progress((stage + 1) / settings.stages)
     return Learned(model, curve.history())

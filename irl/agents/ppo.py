@@ -13,14 +13,16 @@ import numpy as np
 import torch
 
 from irl.actors import ActorPolicy, Inputs, logits, values
+from irl.agents.checkpoints import Checkpoint, State
 from irl.agents.dqn.perceptron import computing
 from irl.agents.exploration import Explorer
 from irl.agents.returns import Curve, flat, lambda_returns, stretch
 from irl.agents.task import Learned, Task
 from irl.policies import RandomPolicy, StorablePolicy
 from irl.settings import make_whole
+from irl_demos import store
 from irl_envs import checks
-from irl_envs.arrays import Floats
+from irl_envs.arrays import Array, Floats
 from irl_envs.copies import own_batch
 from irl_envs.rollout import Tick, rollout
 
@@ -96,17 +98,29 @@ def _improve(actor: ActorPolicy, task: Task, settings: Settings, steps: int) -> 
     length = math.ceil(settings.round_steps / len(batch.steps))
     round_steps = length * len(batch.steps)
     rounds = math.ceil(steps / round_steps)
-    sampler = Explorer(actor.q, "max-boltzmann", 1.0)  # always explores, so it draws from π
-    ticks = task.ticks(batch, sampler, task.seed)
     with computing(1), torch.inference_mode(False):
-        update = _Update(actor, task, settings)
-        for number in range(1, rounds + 1):
-            play = stretch(ticks, length)
-            update(play, settings.learning_rate * (1 - (number - 1) / rounds))
-            curve.note(play)
-            if number * POINTS // rounds > (number - 1) * POINTS // rounds:
-                curve.mark(number * round_steps)
-                task.on_progress(number / rounds)
+        update, done = _Update(actor, task, settings), 0
+
+        def state() -> State:
+            return {"steps": done * round_steps, "curve": curve.points}, update.to_arrays()
+
+        checkpoint = Checkpoint(task, settings, state)
+        if earlier := checkpoint.earlier():
+            done, curve.points = earlier[0]["steps"] // round_steps, earlier[0]["curve"]
+            update.restore(earlier[1])
+            batch = own_batch(world, settings.copies, task.seed + done, task.weights)
+        sampler = Explorer(actor.q, "max-boltzmann", 1.0)  # always explores, so it draws from π
+        ticks = task.ticks(batch, sampler, task.seed + done)
+        with checkpoint.saving_if_interrupted():
+            while done < rounds:
+                play = stretch(ticks, length)
+                update(play, settings.learning_rate * (1 - done / rounds))
+                curve.note(play)
+                done += 1
+                if done * POINTS // rounds > (done - 1) * POINTS // rounds:
+                    curve.mark(done * round_steps)
+                    task.on_progress(done / rounds)
+                checkpoint.save_if_due()
     return Learned(actor.copy(), curve.history())
 
 
@@ -151,6 +165,24 @@ class _Update:
                 self._optimiser.zero_grad()
                 (error**2 - gain - settings.entropy * entropy).mean().backward()
                 self._optimiser.step()
+
+    def to_arrays(self) -> dict[str, Array]:
+        arrays = store.prefixed("weights", self._actor.weights) | {
+            "squares": np.array(self._squares)
+        }
+        for number, moments in self._optimiser.state_dict()["state"].items():
+            arrays |= {f"adam/{number}/{name}": value.numpy() for name, value in moments.items()}
+        return arrays
+
+    def restore(self, arrays: dict[str, Array]) -> None:
+        for name, weights in store.under("weights", arrays).items():
+            self._actor.weights[name][...] = weights
+        self._squares, saved = arrays["squares"].tolist(), self._optimiser.state_dict()
+        for key, value in store.under("adam", arrays).items():
+            number, name = key.split("/")
+            tensor = torch.tensor(value.item() if name == "step" else value)
+            saved["state"].setdefault(int(number), {})[name] = tensor
+        self._optimiser.load_state_dict(saved)
 
     def _choose_unit(self, rewards: Floats) -> None:
         """So that one learning rate suits rewards of any size."""

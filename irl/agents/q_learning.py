@@ -107,9 +107,8 @@ def _improve(q: Floats, task: Task, settings: Settings) -> Learned:
 
 def _default_steps(task: Task, pairs: int) -> int:
     horizon = 1 / max(1 - task.discount, 0.01)
-    return int(
-        np.clip(200 * pairs * horizon, 200_000, 10_000_000 if task.world.batched else 300_000)
-    )
+    most = max(10_000_000, 1000 * pairs) if task.world.batched else max(300_000, 100 * pairs)
+    return int(np.clip(200 * pairs * horizon, 200_000, most))
 
 
 def _optimistic_value(task: Task) -> float:

@@ -36,7 +36,7 @@ class Curve:
     """The mean return while exploring, at each point where it is marked."""
 
     def __init__(self) -> None:
-        self._points: list[tuple[float, float]] = []
+        self.points: list[tuple[float, float]] = []
         self._reward, self._endings = 0.0, 0
 
     def note(self, play: Tick) -> None:
@@ -44,8 +44,8 @@ class Curve:
         self._endings += int(np.count_nonzero(play.terminated | play.truncated))
 
     def mark(self, step: int) -> None:
-        self._points.append((step, self._reward / self._endings if self._endings else np.nan))
+        self.points.append((step, self._reward / self._endings if self._endings else np.nan))
         self._reward, self._endings = 0.0, 0
 
     def history(self) -> dict[str, Floats]:
-        return dict(zip(("step", "return while exploring"), np.array(self._points).T, strict=True))
+        return dict(zip(("step", "return while exploring"), np.array(self.points).T, strict=True))

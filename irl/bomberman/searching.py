@@ -6,8 +6,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from scipy.special import softmax
 
-from irl.kinds import policy_class
-from irl.policies import Randomised
+from irl.policies import Randomised, restored_part, stored_part
 from irl.results import Agent
 from irl_demos import store
 from irl_envs import checks
@@ -89,12 +88,3 @@ class SearchPolicy(Randomised):
     def from_arrays(cls, arrays: dict[str, Array]) -> Self:
         guide = restored_part("guide", arrays) if store.under("guide", arrays) else None
         return cls(guide, *arrays["settings"].tolist())
-
-
-def stored_part(name: str, policy: Any) -> dict[str, Array]:
-    return store.prefixed(f"{name}/{policy.kind}", policy.to_arrays())
-
-
-def restored_part(name: str, arrays: dict[str, Array]) -> Any:
-    kind = next(iter(store.under(name, arrays))).partition("/")[0]
-    return policy_class(kind).from_arrays(store.under(f"{name}/{kind}", arrays))

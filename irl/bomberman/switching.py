@@ -8,8 +8,7 @@ import gymnasium
 import numpy as np
 
 from irl.agents import train
-from irl.bomberman.searching import restored_part, stored_part
-from irl.policies import StorablePolicy, TablePolicy
+from irl.policies import StorablePolicy, TablePolicy, restored_part, stored_part
 from irl.results import Agent
 from irl_envs import checks
 from irl_envs.adapters import BatchedEnv
@@ -102,7 +101,10 @@ class SwitchPolicy:
     def from_arrays(cls, arrays: dict[str, Array]) -> Self:
         views = [VIEWS[index] for index in arrays["views"]]
         models = [restored_part(str(index), arrays) for index in range(len(views))]
-        return cls(models, views, arrays["choices"])
+        choices = arrays["choices"]
+        if choices.shape != (SITUATIONS,) or not np.isin(choices, range(len(models))).all():
+            raise ValueError("its switch does not choose one of its models in each situation")
+        return cls(models, views, choices.astype(np.int64))
 
 
 class ChoiceEnv(BatchedEnv):

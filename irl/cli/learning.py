@@ -6,6 +6,7 @@ from typing import Annotated, Any
 import typer
 
 import irl
+from irl.catalogue import AGENTS, METHODS
 from irl.cli import options, output
 
 commands = typer.Typer()
@@ -18,10 +19,7 @@ def fit(
     out: options.Output,
     method: Annotated[
         str | None,
-        typer.Option(
-            help="mlirl, maxent, lookahead, projection, max-margin, bc, dagger, gail or airl; "
-            "by default, per world."
-        ),
+        typer.Option(help=f"{', '.join(METHODS)}; by default, per world."),
     ] = None,
     settings: options.With = None,
     world: options.OtherWorld = None,
@@ -85,7 +83,7 @@ def train(
     out: options.Output,
     agent: Annotated[
         str | None,
-        typer.Option(help="q-learning, linear, boosted, dqn or ppo; by default, per world."),
+        typer.Option(help=f"{', '.join(AGENTS)}; by default, per world."),
     ] = None,
     settings: options.With = None,
     world: options.OtherWorld = None,
@@ -111,10 +109,8 @@ def train(
         "seed": seed,
         "discount": discount,
     } | options.settings(settings)
-    chosen.setdefault("checkpoint", f"{out}.checkpoint")
     with output.progress("Training") as advance:
-        trained = irl.train(place, reward, on_progress=advance, **chosen)
-    trained.save(out, force=force)
+        trained = irl.train(place, reward, on_progress=advance, path=out, force=force, **chosen)
     output.report_file(out, as_json, irl.evaluate(trained, place, seed=seed + 1))
 
 

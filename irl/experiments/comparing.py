@@ -8,11 +8,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from irl.agents import default_agent
+from irl.catalogue import METHODS
 from irl.demonstrators import original_player
 from irl.evaluation import Estimate
 from irl.experiments.jobs import CONTROL, DEMONSTRATOR, MEASURES, Job, Outcome, split
 from irl.experiments.running import outcomes
-from irl.methods import LIKELIHOOD_METHODS, METHODS, POLICY_METHODS, default_method, world_to_fit
+from irl.methods import default_method, world_to_fit
 from irl.plots import report
 from irl.results import Agent, Fit
 from irl_demos.episode import HUMAN
@@ -152,15 +153,16 @@ def compare(
 
 def applicable(recording: Recording, world: World) -> list[str]:
     """The methods that can run on this recording without a person, the default first."""
-    names = ["projection", "max-margin"]
-    if world.model is not None:
-        names += LIKELIHOOD_METHODS
-    elif world.resumable and all(episode.seed is not None for episode in recording):
-        names.append("lookahead")
-    if importlib.util.find_spec("imitation"):
-        asks = original_player(recording, world) not in (None, HUMAN)
-        names += [name for name in POLICY_METHODS if asks or name != "dagger"]
-    return sorted(names, key=lambda name: (name != default_method(world), [*METHODS].index(name)))
+    installed = importlib.util.find_spec("imitation") is not None
+    has = {
+        "": True,
+        "table": world.model is not None,
+        "resuming": world.resumable and all(episode.seed is not None for episode in recording),
+        "imitation": installed,
+        "expert": installed and original_player(recording, world) not in (None, HUMAN),
+    }
+    names = [name for name, method in METHODS.items() if has[method.needs]]
+    return sorted(names, key=lambda name: name != default_method(world))
 
 
 def _row(name: str, found: Sequence[Outcome]) -> Row:

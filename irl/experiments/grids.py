@@ -8,9 +8,8 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from irl.agents import AGENTS
+from irl.catalogue import AGENTS, METHODS
 from irl.experiments.jobs import CONTROL, DEMONSTRATOR
-from irl.methods import METHODS
 from irl_envs import checks
 from irl_envs.layouts import read_text
 

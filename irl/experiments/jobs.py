@@ -14,6 +14,7 @@ from threadpoolctl import threadpool_limits
 from irl import methods
 from irl.agents import default_agent, learner, train
 from irl.agents.task import Task
+from irl.catalogue import METHODS
 from irl.evaluation import evaluate
 from irl.experiments.measures import Yardstick, agreement
 from irl.policies import RandomPolicy
@@ -97,8 +98,8 @@ def _measured(job: Job) -> Outcome:
 
 def _timed(job: Job, fitted: Recording, world: World) -> tuple[Fit | Agent, float]:
     learner(job.agent or default_agent(world))  # imports are not the method's time
-    if job.method in methods.METHODS:
-        importlib.import_module(methods.METHODS[job.method])
+    if job.method in METHODS:
+        importlib.import_module(METHODS[job.method].module)
     while True:
         first, start = (job.method, world.name) not in _warm, time.perf_counter()
         result = _learned(job, fitted, world)

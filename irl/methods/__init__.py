@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from irl.catalogue import METHODS
 from irl.counting import demonstrated
 from irl.evaluation import world_of
 from irl.expectations import Expectations
@@ -20,18 +21,6 @@ from irl_envs import checks
 from irl_envs.featuring import featured
 from irl_envs.world import World, WorldLike
 
-METHODS = {
-    "mlirl": "irl.methods.mlirl",
-    "maxent": "irl.methods.maxent",
-    "lookahead": "irl.methods.lookahead",
-    "projection": "irl.methods.projection",
-    "max-margin": "irl.methods.max_margin",
-    "bc": "irl.methods.baselines.bc",
-    "dagger": "irl.methods.baselines.dagger",
-    "gail": "irl.methods.baselines.gail",
-    "airl": "irl.methods.baselines.airl",
-}
-POLICY_METHODS = ("bc", "dagger", "gail", "airl")  # their fits have an empty reward
 LIKELIHOOD_METHODS = ("mlirl", "maxent")
 
 
@@ -62,12 +51,12 @@ def fit(
         on_round: called now and then with a line about the progress of a long fit.
         settings: the fields of the method's `Settings`.
     """
-    rewarding = method not in POLICY_METHODS
+    rewarding = method is None or METHODS[checks.one_of("method", method, METHODS)].rewarding
     world = world_to_fit(recording, world, rewarding)
     method = default_method(world) if method is None else method
     if method == "mlirl" and world.model is None and world.batched:
         method = "lookahead"
-    module = importlib.import_module(METHODS[checks.one_of("method", method, METHODS)])
+    module = importlib.import_module(METHODS[method].module)
     chosen = settings_from(module.Settings, settings)
     counts = np.ones(len(recording)) if episode_weights is None else episode_weights
     counts = checks.finite("episode_weights", counts, (len(recording),))
@@ -87,7 +76,7 @@ def fit(
         policy=found.policy,
         world=world.spec,
         history=found.history,
-        settings=as_json(chosen),
+        settings=as_json(found.settings or chosen),
         seed=problem.seed,
         method=method,
         converged=found.converged,
@@ -120,5 +109,5 @@ def world_to_fit(recording: Recording, world: WorldLike | None, rewarding: bool 
 
 def likelihood_settings(method: str, settings: Mapping[str, Any]) -> Any:
     """The checked `Settings` of a method that has a likelihood."""
-    module = METHODS[checks.one_of("likelihood method", method, LIKELIHOOD_METHODS)]
+    module = METHODS[checks.one_of("likelihood method", method, LIKELIHOOD_METHODS)].module
     return settings_from(importlib.import_module(module).Settings, settings)

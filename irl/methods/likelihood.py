@@ -3,14 +3,15 @@
 With episode weights w_i,    L(θ) = Σ_i w_i Σ_(s, a) in episode i  log π_θ(a | s).
 """
 
+import copy
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import ClassVar
 
 import numpy as np
 
-from irl.methods.optimiser import Optimum, maximise
+from irl.methods.optimiser import TRY_A_LOWER_PRIOR, Optimum, maximise
 from irl.methods.prior import Prior
 from irl.methods.problem import Problem, Solution
 from irl.planning import kernels, plan
@@ -20,10 +21,16 @@ from irl_demos.matching import tabular_steps
 from irl_demos.recording import Recording
 from irl_envs import checks
 from irl_envs.arrays import Bools, Floats
+from irl_envs.rollout import Policy, rollout
 from irl_envs.tabular.model import TabularMDP
+from irl_envs.tabular.simulator import TabularBatch
 
 VALUE_TOLERANCE, GRADIENT_TOLERANCE = 1e-10, 1e-8
 _FEW = 5  # meetings with a feature, below which their number says little
+# By default, the widest prior under which the fit converges and its policy finishes as the player
+# did. With many features and noisy play, a wide one can make some cell too good to leave.
+PRIORS = (10.0, 3.0, 1.0, 0.3)
+TRIES = 64
 REPORT_SECONDS = 2.0
 MAX_ROUNDS = 1000  # values that settle at all take tens
 
@@ -33,12 +40,12 @@ class LikelihoodSettings:
     backup: ClassVar[int]
 
     beta: float = 1.0  # how strongly the demonstrator favours better actions
-    prior: float = 10.0  # σ, the reward that a feature is expected to give at its largest
+    prior: float | None = None  # σ, the reward that a feature is expected to give at its largest
     max_iterations: int = 1000
     tolerance: float = 1e-6  # on the gradient, per demonstrated step
 
     def __post_init__(self) -> None:
-        for name in ("beta", "prior", "tolerance"):
+        for name in ("beta", "tolerance", *["prior"] * (self.prior is not None)):
             checks.positive(name, getattr(self, name))
         checks.whole("max_iterations", self.max_iterations)
 
@@ -53,7 +60,7 @@ class Likelihood:
         self.model, self.settings = model, settings
         self.lengths = np.array([len(episode) for episode in recording])
         self.horizon: int | None = getattr(settings, "horizon", None)
-        self.prior = Prior(model, settings.prior)
+        self.prior = Prior(model, settings.prior or PRIORS[0])
         self._sweeper = Sweeper.of(model, settings.backup)
         steps = tabular_steps(recording, model)
         places = steps.states
@@ -195,10 +202,35 @@ def folds(counted: Bools, count: int, rng: np.random.Generator) -> list[Bools]:
 
 def recover(problem: Problem, settings: LikelihoodSettings) -> Solution:
     model = problem.world.require_model("a likelihood method").discounted(problem.discount)
-    likelihood = Likelihood(problem.recording, model, settings)
-    optimum = likelihood.maximum(problem.episode_weights, on_progress=_seldom(problem.on_round))
-    policy = plan(model, optimum.weights, likelihood.horizon).policy
-    return Solution(optimum.weights, policy, optimum.history, optimum.converged, optimum.message)
+    found = []
+    for prior in PRIORS if settings.prior is None else [settings.prior]:
+        likelihood = Likelihood(problem.recording, model, replace(settings, prior=prior))
+        optimum = likelihood.maximum(problem.episode_weights, on_progress=_seldom(problem.on_round))
+        policy = plan(model, optimum.weights, likelihood.horizon).policy
+        found.append(Solution(optimum.weights, policy, *optimum[2:], settings=likelihood.settings))
+        if optimum.converged:
+            if settings.prior or likelihood.horizon or _finishes(problem, model, policy):
+                return found[-1]
+        elif TRY_A_LOWER_PRIOR not in optimum.message:
+            return found[-1]
+    return found[0]
+
+
+def _finishes(problem: Problem, model: TabularMDP, policy: Policy) -> bool:
+    """Where all demonstrations end, whether the policy mostly does too, from the same starts."""
+    episodes = [
+        e for e, n in zip(problem.recording, problem.episode_weights, strict=True) if n > 0.01
+    ]
+    if not episodes or any(episode.ending != "terminated" for episode in episodes):
+        return True
+    starts = np.bincount([int(e.observations[0]) for e in episodes], minlength=model.n_states)
+    model = copy.copy(model)
+    model.start = starts / starts.sum()
+    batch = TabularBatch(model, TRIES, problem.seed, None, 4 * max(map(len, episodes)))
+    ended = np.zeros(TRIES, bool)
+    for tick in rollout(batch, policy, model.n_actions, problem.seed, TRIES):
+        ended |= tick.terminated & (tick.episodes >= 0)
+    return bool(ended.mean() >= 0.9)
 
 
 def _seldom(report: Callable[[str], None]) -> Callable[[str], None]:

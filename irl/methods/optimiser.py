@@ -12,6 +12,7 @@ from irl_envs.arrays import Floats
 
 MAX_UNSETTLED = 30  # each such trial runs to the limit of rounds, so they must not pile up
 INTERRUPTED = "it was interrupted, and these are the best weights so far"
+TRY_A_LOWER_PRIOR = "try a lower prior"
 # BLAS threads gain nothing on a few vectors, and spin on the cores that the sweeps need.
 _THREADS = ThreadpoolController()
 
@@ -149,6 +150,6 @@ def _descend(objective: _Objective, start: Floats, tolerance: float, max_iterati
             return f"it reached max_iterations={max_iterations}"
         if last.loss > loss - tolerance or objective.unsettled > MAX_UNSETTLED:
             if objective.unsettled:
-                return "better weights lie where the values do not settle (try a lower prior)"
-            return "no step improves the likelihood, which may jump here (try a lower prior)"
+                return f"better weights lie where the values do not settle ({TRY_A_LOWER_PRIOR})"
+            return f"no step improves the likelihood, which may jump here ({TRY_A_LOWER_PRIOR})"
         start, loss = objective.best, last.loss

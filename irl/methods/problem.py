@@ -1,7 +1,7 @@
 """What every method is given, and what it gives back."""
 
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from irl.expectations import Expectations
 from irl.policies import StorablePolicy
@@ -27,3 +27,4 @@ class Solution(NamedTuple):
     converged: bool
     message: str
     expectations: Expectations | None = None  # with what the policy reaches, where known
+    settings: Any = None  # where the method has filled some in

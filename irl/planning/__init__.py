@@ -12,7 +12,7 @@ from irl.planning.kernels import HARD
 from irl.planning.sweeps import ROUNDING, Sweeper
 from irl.planning.ties import heading_for_an_ending
 from irl.policies import TablePolicy
-from irl.rewards import RewardLike, reward_for
+from irl.rewards import RewardLike, reward_for, rewarded
 from irl_envs import checks
 from irl_envs.arrays import Bools, Floats, Ints
 from irl_envs.making import make_world
@@ -68,6 +68,8 @@ def planning_problem(
     world: WorldLike, reward: RewardLike | None, discount: float | None, horizon: int | None
 ) -> tuple[TabularMDP, Floats | None, int | None]:
     """The model at the discount that applies, the weights and the horizon, all checked."""
+    if getattr(reward, "features", None):
+        world = rewarded(make_world(world), reward)[0]
     model = world if isinstance(world, TabularMDP) else make_world(world).require_model("planning")
     weights = None
     if reward is not None:

@@ -136,7 +136,7 @@ def _chart_panels(source: Fit | Agent, world: World | None) -> Panels:
         truth = world.true_weights if world and comparable else None
         panels["weights"] = lambda ax: weight_bars(reward, truth, ax=ax)
     title = "Learning curve"
-    if isinstance(source, Fit):
+    if isinstance(source, Fit) and source.reward:
         title = "Convergence" if source.converged else "Convergence (not reached)"
     panels["history"] = lambda ax: curves(source.history, title, ax=ax)
     return panels

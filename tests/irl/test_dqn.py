@@ -7,7 +7,7 @@ import irl
 from irl.agents.dqn import Settings
 from irl.agents.dqn.learner import Learner
 from irl.agents.dqn.perceptron import TrainedPerceptron
-from irl.agents.dqn.replay import Replay
+from irl.agents.replay import Replay
 from irl.agents.task import Task
 from irl.networks import Encoder, NetworkPolicy
 from irl_envs.rollout import Tick
@@ -157,8 +157,8 @@ def test_a_seed_repeats_a_run_and_the_scale_of_rewards_does_not_matter():
 
 
 def test_training_resumes_after_an_interruption(tmp_path):
-    path, shares = tmp_path / "checkpoint", []
-    run = {"steps": 40_960, "evaluate_every": 160, "checkpoint": path}
+    path, shares = tmp_path / "agent.checkpoint", []
+    run = {"steps": 40_960, "evaluate_every": 160, "path": tmp_path / "agent"}
 
     def interrupt(share):
         if share >= 0.5:
@@ -174,7 +174,7 @@ def test_training_resumes_after_an_interruption(tmp_path):
     assert agent.history["return"][4] > 200  # where a random driver scores below 0
     assert not path.exists()
 
-    agent.save(path)
+    (tmp_path / "agent").rename(path)
     with pytest.raises(ValueError, match="not a checkpoint"):
         irl.train("car", **run)
     assert irl.load(path).algorithm == "dqn"

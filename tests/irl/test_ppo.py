@@ -66,7 +66,7 @@ def test_a_seed_repeats_a_run_and_a_file_keeps_it(tmp_path, seen):
     np.testing.assert_array_equal(
         irl.load(tmp_path / "agent").policy.q(seen), second.policy.q(seen)
     )
-    with pytest.raises(ValueError, match="takes 215 inputs"):
+    with pytest.raises(ValueError, match="made for 215 inputs"):
         irl.evaluate(first, "car")
 
 

@@ -73,3 +73,9 @@ def test_a_reward_that_pays_for_dawdling_does_not_hide_a_better_goal():
     world = irl.make_world("puddle", map="S" + "." * 30 + "G")
     agent = irl.train(world, {"ground": 1, "goal": 100})
     assert irl.evaluate(agent, episodes=1).lengths.tolist() == [31]
+
+
+def test_the_default_steps_suffice_on_a_large_map():
+    text = irl.random_map(100, puddles=0.1, starts=100, goals=5, seed=2)
+    world = irl.make_world("puddle", map=text, slip=0.1)
+    assert irl.regret(irl.train(world), world) < 0.2  # never finishing loses about 2

@@ -91,7 +91,7 @@ def _conformed(
             observations=raw.observations[states],
             actions=raw.actions[steps],
             rewards=None if raw.rewards is None else raw.rewards[steps],
-            rows=None if raw.rows is None or states.start >= len(raw.rows) else raw.rows[states],
+            rows=raw.rows if raw.rows is None or len(raw.rows) < 2 else raw.rows[states.start :],
             ending=raw.ending if whole else None,
         )
     if not len(raw.actions):
@@ -127,7 +127,8 @@ def _observations(raw: RawEpisode, index: int, world: World, check: bool) -> Arr
         value = flat[step, entry]
         problem = "a number is needed" if np.isnan(value) else f"{value:g} is not in {space}"
         raise ValueError(f"{_place(raw, index, step, names[entry])}: {problem}")
-    keep = raw.typed and not (whole and given.dtype.kind == "f")
+    numbered = isinstance(space, spaces.Discrete)
+    keep = raw.typed and given.dtype.kind in ("iu" if numbered else "biu" if whole else "biuf")
     return given.reshape(len(given), *space.shape).astype(given.dtype if keep else space.dtype)
 
 

@@ -88,7 +88,7 @@ def read_track(source: str | os.PathLike[str]) -> Track:
         text = source.replace("\\n", "\n")  # as shells pass a typed line break
         if "\n" in text:
             return _parse(text, "the track")
-    path = Path(source).expanduser()
+    path = Path(os.path.expanduser(source))  # noqa: PTH111 - Path.expanduser raises on "~S.G"
     if not os.path.isfile(path):  # noqa: PTH113
         raise ValueError(
             f"the track {str(source)[:60]!r} is neither a file nor one of {checks.listing(SHIPPED)}"

@@ -27,7 +27,7 @@ def read_map(source: str | os.PathLike[str]) -> Array:
         text = source.replace("\\n", "\n")  # as shells pass a typed line break
         if "\n" in source or re.fullmatch(r"[.~#SGsg\s]*", text):
             return _parse(text, "the map")
-    path = Path(source).expanduser()
+    path = Path(os.path.expanduser(source))  # noqa: PTH111 - Path.expanduser raises on "~S.G"
     if not os.path.isfile(path):  # noqa: PTH113 - Path.is_file raises on text too long for a name
         raise ValueError(
             f"the map {str(source)[:60]!r} is neither a file nor a map's text ({_LEGEND})"

@@ -231,9 +231,10 @@ _CSR_PARTS = ("data", "indices", "indptr")
 
 def _csr(what: str, values: Any) -> Sparse:
     """A checked copy in the one form for which kernels are compiled."""
-    matrix = sparse.csr_array(values, dtype=np.float64, copy=True)
-    if max(matrix.nnz, *matrix.shape) > MAX_OUTCOMES:
+    entries = values.nnz if sparse.issparse(values) else np.count_nonzero(values)
+    if max(entries, *values.shape) > MAX_OUTCOMES:
         raise ValueError(f"{what} has more than {MAX_OUTCOMES:,} rows or entries, the limit")
+    matrix = sparse.csr_array(values, dtype=np.float64, copy=True)
     matrix.check_format(full_check=True)
     if not np.isfinite(matrix.data).all():
         raise ValueError(f"{what} holds NaN or infinity; all values must be finite")

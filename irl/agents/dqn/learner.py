@@ -16,9 +16,9 @@ import torch
 from torch import Tensor
 
 from irl.agents.dqn.perceptron import Perceptron, TrainedPerceptron, choose_device, to_device
-from irl.agents.dqn.replay import Replay, Transitions
 from irl.agents.dqn.settings import Settings
 from irl.agents.exploration import Explorer
+from irl.agents.replay import Replay, Transitions
 from irl.agents.task import Task
 from irl.networks import Encoder, NetworkPolicy, count_inputs
 from irl_demos import store

@@ -1,27 +1,23 @@
 """A whole run of the DQN: schedules, evaluation, the best policy so far, and resuming."""
 
-import json
-import logging
 import math
-import time
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from irl.agents.checkpoints import Checkpoint, State
 from irl.agents.dqn.learner import UPDATES_PER_CYCLE, Learner
 from irl.agents.dqn.perceptron import computing
 from irl.agents.dqn.settings import Settings
 from irl.agents.task import Learned, Task
 from irl.counting import outlasts
 from irl.networks import NetworkPolicy
-from irl.settings import as_json
 from irl_demos import store
+from irl_envs.arrays import Array
 from irl_envs.copies import own_batch
 from irl_envs.rollout import Policy
 
-SECONDS_BETWEEN_CHECKPOINTS = 10.0
 CONFIRMING = 4  # a score that meets the target is checked on this many times the episodes
-_tell = logging.getLogger("irl").info
 
 
 class Score(NamedTuple):
@@ -33,15 +29,8 @@ class Score(NamedTuple):
 def learn(task: Task, settings: Settings) -> Learned:
     with computing(settings.threads):
         run = _Run(task, settings)
-        try:
+        with run.checkpoint.saving_if_interrupted():
             run.train()
-        except KeyboardInterrupt:
-            run.save()
-            if task.checkpoint is not None:
-                _tell("Interrupted. Repeat the run to go on from %s.", task.checkpoint)
-            raise
-    if task.checkpoint is not None:
-        task.checkpoint.unlink(missing_ok=True)
     return run.result()
 
 
@@ -72,9 +61,9 @@ class _Run:
         self._target = _target(task, settings)
         self._curve: list[tuple[int, Score]] = []  # by cycle
         self._best: dict[str, NetworkPolicy] = {}  # by total and by discounted return
-        self._saved_at = time.monotonic()
-        if task.checkpoint is not None and task.checkpoint.exists():
-            self._restore(store.read(task.checkpoint))
+        self.checkpoint = Checkpoint(task, settings, self._state)
+        if earlier := self.checkpoint.earlier():
+            self._restore(*earlier)
         else:
             self._learner.warm_up()
 
@@ -94,8 +83,7 @@ class _Run:
             if self._cycles % period == 0:
                 self._evaluate()
                 task.on_progress(self._cycles / cycles)
-            if time.monotonic() - self._saved_at > SECONDS_BETWEEN_CHECKPOINTS:
-                self.save()
+            self.checkpoint.save_if_due()
         if not self._curve or self._curve[-1][0] != self._cycles:
             self._evaluate()
         task.on_progress(1.0)
@@ -110,15 +98,6 @@ class _Run:
         by = "total" if self._reached() or scores[-1].long else "discounted"
         return Learned(self._best[by], history)
 
-    def save(self) -> None:
-        if self._task.checkpoint is not None:
-            arrays = self._learner.to_arrays()
-            for name, policy in self._best.items():
-                arrays |= store.prefixed(name, policy.to_arrays())
-            info = {"run": self._description(), "curve": self._curve, "best": list(self._best)}
-            store.write(self._task.checkpoint, store.Stored("checkpoint", info, arrays), force=True)
-        self._saved_at = time.monotonic()
-
     def _reached(self) -> bool:
         return bool(self._curve) and self._curve[-1][1].total >= self._target
 
@@ -132,36 +111,18 @@ class _Run:
                 self._best[name] = policy
         self._curve.append((self._cycles, found))
 
-    def _description(self) -> dict[str, Any]:
-        task, spec = self._task, self._task.world.spec
-        described = {
-            "world": [spec.id, spec.options, store.checksum(spec.arrays)]
-            if spec
-            else [task.world.name, str(task.world.env.observation_space)],
-            "reward": None if task.weights is None else task.weights.tolist(),
-            "discount": task.discount,
-            "seed": task.seed,
-            **as_json(self._settings),
-        }
-        del described["device"], described["threads"]  # a run may go on elsewhere
-        return dict(json.loads(json.dumps(described)))
-
-    def _restore(self, stored: store.Stored) -> None:
-        path = self._task.checkpoint
-        if stored.kind != "checkpoint":
-            raise ValueError(f"{path} is not a checkpoint, and would be lost; choose another path")
-        for name, value in self._description().items():
-            if stored.info["run"].get(name) != value:
-                raise ValueError(
-                    f"{path} is from an interrupted run whose {name} differs; "
-                    "repeat that run to finish it, or delete the file"
-                )
-        self._learner.restore(stored.arrays)
-        self._curve = [(cycle, Score(*found)) for cycle, found in stored.info["curve"]]
-        for name in stored.info["best"]:
-            self._best[name] = NetworkPolicy.from_arrays(store.under(name, stored.arrays))
+    def _state(self) -> State:
+        arrays = self._learner.to_arrays()
+        for name, policy in self._best.items():
+            arrays |= store.prefixed(name, policy.to_arrays())
         steps = self._cycles * self._learner.steps_per_cycle
-        _tell("Resuming from %s, after %s steps.", path, f"{steps:,}")
+        return {"steps": steps, "curve": self._curve, "best": list(self._best)}, arrays
+
+    def _restore(self, info: dict[str, Any], arrays: dict[str, Array]) -> None:
+        self._learner.restore(arrays)
+        self._curve = [(cycle, Score(*found)) for cycle, found in info["curve"]]
+        for name in info["best"]:
+            self._best[name] = NetworkPolicy.from_arrays(store.under(name, arrays))
 
 
 def _target(task: Task, settings: Settings) -> float:

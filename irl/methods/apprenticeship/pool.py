@@ -7,8 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from irl.agents import AGENTS, default_agent, learner
+from irl.agents import default_agent, learner
 from irl.agents.task import Responder, Task
+from irl.catalogue import AGENTS
 from irl.expectations import Expectations
 from irl.planning import plan
 from irl.policies import RandomPolicy, StorablePolicy

@@ -1,4 +1,4 @@
-"""A ring of recent ticks, from which n-step transitions are drawn."""
+"""A ring of recent ticks, from which learners draw n-step transitions or take all."""
 
 from typing import NamedTuple
 
@@ -54,6 +54,14 @@ class Replay:
 
     def reward_by(self, weights: Floats) -> None:
         self["rewards"][:] = self["features"] @ weights.astype(np.float32)
+
+    def in_order(self) -> Tick:
+        """All that is kept, oldest first, as arrays that start with the axes (T, B)."""
+        rows = np.arange(self._added - len(self), self._added) % self._capacity
+        kept = {name: column[rows] for name, column in self._columns.items()}
+        kept["truncated"] = kept["last"] & ~kept["terminated"]
+        names = ("observations", "actions", "rewards", "arrivals", "terminated", "truncated")
+        return Tick._make([*map(kept.get, names), np.zeros_like(kept["actions"])])
 
     def sample(self, count: int, n: int, discount: float, rng: np.random.Generator) -> Transitions:
         firsts = rng.integers(self["rewards"].size, size=count)
