@@ -1,6 +1,6 @@
 """Kill each command that writes, at random moments, and check what it leaves. POSIX only.
 
-    python scripts/break_writers.py [--kills 100] [--disk FOLDER]
+    python scripts/break_writers.py [COMMAND ...] [--kills 100] [--disk FOLDER]
 
 Half of the kills fall anywhere in a run, and half just after it has begun to write a file. With
 `--disk`, an empty folder on a disk of a few megabytes, each also runs out of room there.
@@ -147,11 +147,13 @@ def fill(name, disk, whole, size):
     shutil.rmtree(out.parent)
 
 
-def main(kills, disk):
+def main(kills, disk, names):
     rng = Random(0)
     Path("grid.toml").write_text('recording = "puddle-meadow"\nseeds = 30')
     irl.export(irl.load("car-red"), "red.npz", to="npz")
     for number, name in enumerate(WRITERS):
+        if names and name.split()[0] not in names:
+            continue
         finish(name, Path(f"warm{number}", "out"))  # compiles
         out, began = Path(f"whole{number}", "out"), time.perf_counter()
         assert finish(name, out)[1] == 0
@@ -169,8 +171,9 @@ def main(kills, disk):
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("commands", nargs="*")
     parser.add_argument("--kills", type=int, default=100)
     parser.add_argument("--disk", type=lambda text: Path(text).resolve())
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
-        main(arguments.kills, arguments.disk)
+        main(arguments.kills, arguments.disk, arguments.commands)

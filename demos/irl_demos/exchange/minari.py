@@ -1,6 +1,9 @@
 """Minari's datasets. Needs the `minari` extra."""
 
+import errno
 import json
+import os
+import shutil
 from collections.abc import Iterable
 from itertools import repeat
 from pathlib import Path
@@ -16,6 +19,7 @@ from irl_envs.spec import WorldSpec
 from irl_envs.world import World
 
 METADATA = "metadata.json"
+EPISODE_BYTES = 25_000  # at most, of HDF5's own structures
 
 
 def data_folder(path: Path) -> Path | None:
@@ -113,6 +117,10 @@ def write(recording: Recording, world: World | None, path: Path, force: bool) ->
             "Minari stores a world's spaces, and this recording has none; give --world"
         )
     with files.writing_folder(path, f"data/{METADATA}", force=force) as folder:
+        # HDF5 brings the whole process down if it runs out of room.
+        needed = sum(2 * e.observations.nbytes + 40 * len(e) + EPISODE_BYTES for e in recording)
+        if shutil.disk_usage(folder).free < needed:
+            raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
         storage = require("minari.dataset.minari_storage", "minari").MinariStorage.new(
             folder / "data",
             world.env.observation_space,
