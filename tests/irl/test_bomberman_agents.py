@@ -9,7 +9,7 @@ import pytest
 from PIL import Image
 
 import irl
-from irl import kinds
+from irl import catalogue
 from irl.exporting import export
 from irl_demos.replay import replay
 from irl_envs.bomberman import rich
@@ -81,7 +81,7 @@ def collector():
 
 @pytest.fixture
 def weighing(collector, monkeypatch):
-    monkeypatch.setitem(kinds.POLICIES, "weighing", "weighing_kind:Weighing")
+    monkeypatch.setitem(catalogue.POLICIES, "weighing", "weighing_kind:Weighing")
     monkeypatch.setitem(sys.modules, "weighing_kind", sys.modules[__name__])
     weights = {"survives": 50, "surely_survives": 5, "bombing_spot": 4, "coin": 6, "visits": -0.2}
     policy = Weighing(np.array([weights.get(name, 0) for name in rich.PER_ACTION]))
