@@ -9,6 +9,7 @@ leaves out imports and preparing its input. Cases whose extra is missing are ski
 
 import argparse
 import contextlib
+import importlib.util
 import os
 import subprocess
 import sys
@@ -21,12 +22,13 @@ from statistics import median
 HERE = Path(__file__).resolve().parent
 SCALES = (1, 10)
 REPEATS, REPEATED_SECONDS = 5, 2.5  # quick cases are run again, and the median counts
-RACES = [
-    ["benchmark_planning.py"],
-    ["benchmark_maxent.py"],
-    ["benchmark_car.py", "stepping", "dqn", "fit"],
-    ["bomberman_benchmark.py"],
-]
+# The `benchmark` extra pins an old Stable-Baselines3, so no environment can hold all the peers.
+WITH_IMITATION = importlib.util.find_spec("imitation") is not None
+RACES = (
+    [["benchmark_planning.py"], ["benchmark_maxent.py"]]
+    if WITH_IMITATION
+    else [["benchmark_car.py", "stepping", "dqn", "fit"], ["bomberman_benchmark.py"]]
+)
 
 
 def run(command):

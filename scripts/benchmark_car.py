@@ -18,6 +18,7 @@ from threadpoolctl import threadpool_limits
 import irl
 from irl.catalogue import AGENTS
 from irl.evaluation import Estimate
+from irl_envs.car.env import make_vector_env
 from irl_envs.car.rules import REACH, SPEED, SPREAD, TURN
 from irl_envs.car.track import RADIUS, read_track
 
@@ -83,7 +84,7 @@ def stepping():
     single = gymnasium.make("irl_envs:ToyCar-v0")
     runs["one env"] = (lambda actions: drive(single, actions), runs["plain pymunk loop"][1])
     for cars in (64, 256, 1024):
-        env = gymnasium.make_vec("ToyCar-v0", cars, vectorization_mode="vector_entry_point")
+        env = make_vector_env(cars)
         actions = rng.integers(3, size=(800, cars))
         runs[f"vector env, {cars} cars"] = (lambda actions, env=env: drive(env, actions), actions)
     speeds = np.array(

@@ -17,6 +17,7 @@ from course_engine import course_world, play_round, working_copy
 
 from irl_envs.bomberman.arena import Arena
 from irl_envs.bomberman.boards import Rules
+from irl_envs.bomberman.env import make_vector_env
 from irl_envs.bomberman.opponents import SCRIPTS
 from irl_envs.bomberman.players import ScriptPlayer
 
@@ -43,7 +44,7 @@ def our_rounds(script: str, threads: int, seed: int) -> float:
 
 def vector_env(observation: str, copies: int, threads: int, seed: int) -> float:
     """The learner plays like its opponents, so that rounds are of the usual kind and length."""
-    envs = gymnasium.make_vec("Bomberman-v0", copies, observation=observation, threads=threads)
+    envs = make_vector_env(copies, observation=observation, threads=threads)
     observations, _ = envs.reset(seed=seed)
     learner = envs.unwrapped.env.demonstrators["rule-based"]()
     learner.attach(envs.unwrapped.batch, np.random.default_rng(seed))
