@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple
 
 import numpy as np
-import pygame
 from PIL import Image
 
 from irl.demonstrators import record
@@ -17,7 +16,6 @@ from irl_demos import files
 from irl_demos.matching import check_world, tabular_steps
 from irl_demos.recording import Recording
 from irl_demos.replay import replay
-from irl_demos.window import Line, Window
 from irl_envs import checks
 from irl_envs.arrays import Array
 from irl_envs.making import drawable
@@ -92,6 +90,10 @@ def _frames(world: World, recording: Recording, fps: float) -> Iterator[Frame]:
 
 
 def _show(frames: Iterator[Frame], name: str) -> int:
+    import pygame  # slow to import, and a clip does not need it
+
+    from irl_demos.window import Line, Window
+
     shown, paused = 0, False
     keys = [Line(), Line("p or space", "quiet", "pause"), Line("escape", "quiet", "quit")]
     with Window(f"irlkit: {name}", "write a clip instead, with -o clip.gif") as window:

@@ -57,7 +57,9 @@ def test_the_sweep_example_is_a_grid():
 
 
 def test_one_module_and_one_registration_add_a_method_or_a_world(cli, tmp_path, monkeypatch):
-    for module, text in zip(("contrast", "ladder"), blocks("architecture", ["python"]), strict=True):
+    for module, text in zip(
+        ("contrast", "ladder"), blocks("architecture", ["python"]), strict=True
+    ):
         (tmp_path / f"{module}.py").write_text(text)
     monkeypatch.syspath_prepend(tmp_path)
     monkeypatch.setitem(METHODS, "contrast", Method("contrast", "table"))

@@ -6,6 +6,7 @@ from pathlib import Path
 from matplotlib.figure import Figure
 
 from irl.evaluation import world_of
+from irl.plots import report
 from irl.plots.charts import curves, expectation_bars, weight_bars
 from irl.plots.figures import figure_of, picture
 from irl.results import Agent, Fit
@@ -40,8 +41,6 @@ def plot(
     place = world_of(source, world) if known else None
     figure = figure_of(source, place, show or ())
     if path is not None and suffix == "html":
-        from irl.plots import report  # clips load pygame, which is slow
-
         title = type(source).__name__ + (f" in {place.name}" if place else "")
         report.write(path, title, [report.section("", source, place, figure)], force=force)
     elif path is not None:

@@ -4,6 +4,7 @@ What they have no field for (the ending, the seed and the player) goes into the 
 """
 
 import json
+import logging
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
@@ -80,13 +81,15 @@ def write(recording: Recording, _: World | None, path: Path, force: bool) -> Non
 
 @contextmanager
 def quiet_datasets() -> Iterator[None]:
-    """The library's store draws a progress bar for each file that it writes."""
+    """The library's store draws progress bars, and sets up logging for the whole program."""
     datasets = require("datasets", "imitation")
     was_quiet = datasets.are_progress_bars_disabled()
     datasets.disable_progress_bars()
+    logging.root.addHandler(occupied := logging.NullHandler())
     try:
         yield
     finally:
+        logging.root.removeHandler(occupied)
         if not was_quiet:
             datasets.enable_progress_bars()
 

@@ -5,6 +5,7 @@ NetworkPolicy, which is stored without pickle and plays without either library.
 """
 
 import random
+import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from itertools import islice
@@ -128,7 +129,13 @@ def seeded(seed: int) -> Iterator[None]:
     """These libraries draw from the global generators, so the user's are put back afterwards."""
     python, numpy = random.getstate(), np.random.get_state()  # noqa: NPY002
     try:
-        with torch.random.fork_rng(devices=[]), computing(1), torch.inference_mode(False):
+        with (
+            torch.random.fork_rng(devices=[]),
+            computing(1),
+            torch.inference_mode(False),
+            warnings.catch_warnings(),
+        ):
+            warnings.filterwarnings("ignore", "Converting a tensor")  # from imitation's logging
             set_random_seed(seed % 2**32)
             yield
     finally:
