@@ -64,8 +64,8 @@ def teach(
         learner = _Learner(world, worker, {"method": method} | settings)
         teacher = _Teacher(world, window, episodes, path, keys or {}, learner, suggest)
         folder.prepare(world.spec, world.feature_names, force)
-        learner.start_from(tuple(folder.episodes()))
-        teacher.record(seed, force=False)
+        learner.start_from(() if force else tuple(folder.episodes()))
+        teacher.record(seed, force)
         lesson = learner.lesson(wait=True)
     return lesson.fit if lesson else None
 

@@ -103,3 +103,17 @@ def test_two_recorders_share_a_folder(tmp_path):
         recorder.communicate()
         assert recorder.returncode == 0
     assert [len(irl.load(tmp_path / str(n))) for n in range(20)] == [10] * 20
+
+
+def test_force_keeps_the_old_recording_until_there_is_a_new_episode(tmp_path):
+    class Broken:
+        def act(self, observations):
+            raise KeyboardInterrupt
+
+    irl.record("puddle", "optimal", episodes=3, path=tmp_path)
+    with pytest.raises(KeyboardInterrupt):
+        irl.record("puddle", Broken(), path=tmp_path, force=True)
+    assert len(irl.load(tmp_path)) == 3
+    other = irl.make_world("puddle", map="SG")
+    irl.record(other, "optimal", episodes=2, path=tmp_path, force=True)
+    assert [episode.observations.tolist() for episode in irl.load(tmp_path)] == [[0, 1]] * 2

@@ -25,6 +25,7 @@ _EPISODE_NAME = re.compile(r"episode-(\d+)-.*\.safetensors")
 class RecordingFolder:
     def __init__(self, path: PathLike) -> None:
         self.path = Path(path)
+        self._replacement: tuple[WorldSpec | None, tuple[str, ...]] | None = None
 
     @property
     def world(self) -> WorldSpec | None:
@@ -71,7 +72,13 @@ class RecordingFolder:
         files.flush(self.path)
 
     def prepare(self, world: WorldSpec | None, feature_names: tuple[str, ...], force: bool) -> int:
-        """Get ready to add episodes of this world; return the next episode's number."""
+        """Get ready to add episodes of this world; return the next episode's number.
+
+        With `force`, an old recording stays until there is a first episode to take its place.
+        """
+        if force and (self.path / HEADER).exists():
+            self._replacement = world, feature_names
+            return 0
         if force or not (self.path / HEADER).exists():
             try:
                 self.create(world, feature_names, force=force)
@@ -93,6 +100,10 @@ class RecordingFolder:
         return max((number + 1 for number, _ in self._numbered_files()), default=0)
 
     def add(self, episode: Episode, number: int) -> Path:
+        if self._replacement:
+            self.create(*self._replacement, [episode], force=True)
+            self._replacement = None
+            return self._numbered_files()[0][1]
         file = self.path / _file_name(number)
         store.write(file, self._stored(episode))
         return file

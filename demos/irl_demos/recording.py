@@ -113,9 +113,11 @@ def _aligned(
         )
     states, steps = paired(len(observations), len(actions), shift)
     whole = states.stop == len(observations) and (final_state or shift == 1)
+    if terminated and not whole:
+        raise ValueError("the step that ends it lacks its action or its final state; append that")
     return Episode(
         observations[states],
         actions[steps],
-        "terminated" if terminated and whole else "truncated",
+        "terminated" if terminated else "truncated",
         None if rewards is None else checks.finite("rewards", rewards, actions.shape)[steps],
     )

@@ -4,9 +4,8 @@ A file keeps a feature map's `recipe`. For a function that is only its name, whi
 until the user gives it again.
 """
 
-import importlib.util
 import itertools
-import pkgutil
+import operator
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -14,7 +13,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from irl_envs import checks
+from irl_envs import checks, user_code
 from irl_envs.arrays import Array, Bools, Floats, Ints
 
 KINDS = ("observation", "bins", "radial", "state")
@@ -24,6 +23,10 @@ MOST_JOINT = 2  # entries that share one grid; with more, each has a row of its 
 WIDTH = 0.6  # of a radial basis, in distances between neighbours
 
 StepFunction: TypeAlias = Callable[[Any, int, Any], Any]
+
+
+class TooManyFeatures(ValueError):
+    pass
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,9 +51,10 @@ class BuiltIn:
             raise ValueError("each entry's range must go from low to high")
         count = size if self.kind == "observation" else side**size if self.joint else side * size
         if count > MAX_FEATURES:
-            raise ValueError(
+            coarser = "a lower resolution, or " * (self.kind in ("bins", "radial"))
+            raise TooManyFeatures(
                 f"features={self.kind} would make {count:,} features here, and the limit is "
-                f"{MAX_FEATURES:,}; give a lower resolution, or a function of your own"
+                f"{MAX_FEATURES:,}; give {coarser}a function of your own"
             )
 
     @property
@@ -186,13 +190,7 @@ def from_recipe(recipe: Mapping[str, Any]) -> FeatureMap:
 def _imported(text: str) -> StepFunction:
     place, _, name = text.rpartition(":")
     try:
-        if place.endswith(".py"):
-            spec: Any = importlib.util.spec_from_file_location("irl_user_features", place)
-            module = importlib.util.module_from_spec(spec)
-            spec.loader.exec_module(module)
-            found = getattr(module, name)
-        else:
-            found = pkgutil.resolve_name(text)
+        found = operator.attrgetter(name)(user_code.imported(place))
     except Exception as error:  # from the user's own code
         raise ValueError(
             f"{text!r} could not be loaded as FILE.py:FUNCTION or MODULE:FUNCTION ({error!r})"

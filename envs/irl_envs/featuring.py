@@ -1,7 +1,11 @@
 """Choosing a world's reward features, where it has none of its own or the user brings others."""
 
+import inspect
+import zlib
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
+from functools import wraps
 from itertools import islice
 from typing import Any
 
@@ -40,14 +44,41 @@ def featured(world: World, stored: FeatureMap | None = None, seen: Sequence[Arra
     return world if world.model else world.with_features(_built_in(chosen, world, seen))
 
 
+def fingerprint(world: World) -> int | None:
+    """Tells apart worlds that the user's code describes, by that code and some seeded play."""
+    if world.spec is not None and not isinstance(world.features, OwnFunction):
+        return None
+    function: Any = getattr(world.features, "function", None)
+    code = 0
+    with suppress(OSError, TypeError):  # there is no function, or it has no file
+        code = zlib.crc32(inspect.getsource(function).encode())
+    reported = world.features or (world.feature_names and not world.model)
+
+    def once() -> int:
+        batch, found = EnvBatch(world.env, 0, None, world.features), code
+        ticks = rollout(batch, _Dice(world.n_actions), world.n_actions, 0)
+        for tick in islice(ticks, PROBING_STEPS // 4):
+            paid = batch.features() if reported else tick.rewards
+            for values in (tick.next_observations, tick.rewards, paid):
+                found = zlib.crc32(values.astype(np.float32).tobytes(), found)
+        return found
+
+    first = once()
+    return first if first == once() else code  # some envs ignore their seed
+
+
 def _tried(own: OwnFunction, world: World) -> OwnFunction:
     function, space = own.function, world.given_env.observation_space
-    if function is not None and is_structured(space):
+    first_action = int(getattr(world.given_env.action_space, "start", 0))
+    if function is not None and (is_structured(space) or first_action):
 
-        def on_flat(before: Array, action: int, after: Array) -> Any:
-            return function(spaces.unflatten(space, before), action, spaces.unflatten(space, after))
+        @wraps(function)
+        def in_own_terms(before: Any, action: int, after: Any) -> Any:
+            if is_structured(space):
+                before, after = spaces.unflatten(space, before), spaces.unflatten(space, after)
+            return function(before, action + first_action, after)
 
-        own = replace(own, function=on_flat)
+        own = replace(own, function=in_own_terms)
     [tick] = _random_play(world, 1)
     return own.tried_on(tick.observations[0], int(tick.actions[0]), tick.next_observations[0])
 

@@ -86,6 +86,13 @@ def read_wrappers(env: Env) -> tuple[str | None, int | None]:
     return altered_by, min(limits, default=None)
 
 
+def layer_with(env: Env, name: str) -> Any:
+    """The outermost wrapper that itself has this attribute, or else the unwrapped env."""
+    while isinstance(env, gymnasium.Wrapper) and inspect.getattr_static(env, name, None) is None:
+        env = env.env
+    return env
+
+
 def is_structured(space: Any) -> bool:
     """Whether its observations are anything but arrays, or states that are numbered from 0."""
     return bool(space.start != 0) if isinstance(space, spaces.Discrete) else space.shape is None

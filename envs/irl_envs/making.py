@@ -1,6 +1,5 @@
 """Worlds from names, files and stored specs."""
 
-import importlib
 import inspect
 import warnings
 from pathlib import Path
@@ -9,7 +8,7 @@ from typing import Any
 import gymnasium
 from gymnasium.envs.registration import load_env_creator
 
-from irl_envs import SHORT_NAMES, checks
+from irl_envs import SHORT_NAMES, checks, user_code
 from irl_envs.archives import read_npz
 from irl_envs.spec import TABULAR_ID, WorldSpec
 from irl_envs.tabular.model import TabularMDP
@@ -50,14 +49,25 @@ def make_world(source: WorldLike, **options: Any) -> World:
         for name in options:
             checks.one_of("option for an env that is already made", name, WORLD_OPTIONS)
         return World(source, **options)
-    module, _, name = source.rpartition(":")
+    return _from_id(_registered(source), options)
+
+
+def in_place_of(stored: WorldSpec | None, name: str) -> WorldSpec | str:
+    """MODULE:ID with the stored id only says where that is registered, so its options stay."""
+    if stored and name.endswith(f":{stored.id}") and _registered(name) == stored.id:
+        return stored
+    return name
+
+
+def _registered(text: str) -> str:
+    module, _, name = text.rpartition(":")
     if module:
         try:
-            importlib.import_module(module)
+            user_code.imported(module)
         except ModuleNotFoundError as error:
-            raise ValueError(f"the world {source!r} cannot be imported: {error}") from None
+            raise ValueError(f"the world {text!r} cannot be imported: {error}") from None
     checks.one_of("world", name, [*SHORT_NAMES, *gymnasium.registry])
-    return _from_id(SHORT_NAMES.get(name, name), options)
+    return SHORT_NAMES.get(name, name)
 
 
 def drawable(world: World) -> World:

@@ -1,6 +1,6 @@
 """One view of any world: ours, a Gymnasium env, or a tabular model.
 
-An env may describe itself through these attributes, all optional:
+An env may describe itself through these attributes, all optional. A wrapper may bring the names.
 
     feature_names   names of the entries of each step's info["features"]
     features_of     (observations) -> the features of arriving at each, for play without a seed
@@ -71,6 +71,7 @@ class World:
         foreign.check_supported(env)
         self.given_env, self._core = env, cast(Any, env.unwrapped)
         self._altered_by, self._time_limit = foreign.read_wrappers(env)
+        self._reporter = foreign.layer_with(env, "feature_names")
         self._given_discount = discount
         own_discount = getattr(self._core, "discount", DEFAULT_DISCOUNT)
         self.discount = checks.number(
@@ -151,7 +152,7 @@ class World:
 
     def hook(self, name: str, default: Any = None) -> Any:
         """What the env says of its own features, unless others have taken their place."""
-        return default if self.features else getattr(self._core, name, default)
+        return default if self.features else getattr(self._reporter, name, default)
 
     @property
     def placeable(self) -> bool:
@@ -215,7 +216,7 @@ class World:
 
     def _describe(self) -> None:
         self.model, self.grid = self._tabulate()
-        described = self.model or self.features or self._core
+        described = self.model or self.features or self._reporter
         names = self.features.names if self.features else getattr(described, "feature_names", ())
         self.feature_names: tuple[str, ...] = tuple(names)
         self.true_weights: Floats | None = getattr(described, "true_weights", None)
@@ -246,7 +247,8 @@ class World:
         return tuple(names), idle if idle in names else None
 
     def _stated(self, name: str, default: Any) -> Any:
-        return getattr(self._core, name, getattr(foreign.classic(self._core), name, default))
+        known = getattr(foreign.classic(self._core), name, default)
+        return getattr(foreign.layer_with(self.given_env, name), name, known)
 
 
 WorldLike: TypeAlias = World | Env | TabularMDP | WorldSpec | str

@@ -18,6 +18,7 @@ from irl.settings import as_json, settings_from
 from irl_demos import store
 from irl_demos.files import PathLike, refuse_to_overwrite
 from irl_envs import checks
+from irl_envs.featuring import fingerprint
 from irl_envs.making import make_world
 from irl_envs.world import World, WorldLike
 
@@ -84,6 +85,7 @@ def train(
         checks.whole("seed", seed, 0),
         on_progress,
         checkpoint,
+        fingerprint(world) if checkpoint else None,
     )
     aids = Aids(world, task.weights, task.seed, curriculum, symmetries, curiosity)
     learned = module.learn(task._replace(aids=aids, checkpoint=None) if aids.used else task, chosen)

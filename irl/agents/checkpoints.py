@@ -69,6 +69,7 @@ class Checkpoint:
             "world": [spec.id, spec.options, store.checksum(spec.arrays)]
             if spec
             else [world.name, str(world.env.observation_space)],
+            "env or feature function": task.fingerprint,
             "reward": None if task.weights is None else task.weights.tolist(),
             "discount": task.discount,
             "seed": task.seed,

@@ -19,6 +19,7 @@ class Task(NamedTuple):
     seed: int
     on_progress: Callable[[float], None]  # takes the share of the training that is done
     checkpoint: Path | None = None  # where a learner that can resume keeps its state
+    fingerprint: int | None = None  # of the user's own code, which a checkpoint must match
     aids: Aids | None = None
     constant: float = 0.0  # paid for every step, beside the reward
 

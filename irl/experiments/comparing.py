@@ -107,6 +107,8 @@ def compare(
     names = applicable(recording, place) if methods is None else list(methods)
     for name in (*names, *settings):
         checks.one_of("method", name, [*METHODS, CONTROL])
+    for name in settings.keys() - {*names, CONTROL}:
+        raise ValueError(f"there are settings for {name}, which is not among the methods compared")
     if not isinstance(seeds, Sequence):
         seeds = range(checks.whole("seeds", seeds, 1, MAX_SEEDS))
     checks.whole("the number of seeds", len(seeds), 1, MAX_SEEDS)

@@ -37,6 +37,8 @@ def points_of(grid: Mapping[str, Any]) -> list[dict[str, Any]]:
     axes = _axes(grid)
     settings = _table(grid, "with")
     own = {name: _table(settings, name) for name in settings.keys() & {*METHODS, CONTROL}}
+    for name in own.keys() - set(axes["method"]):
+        raise ValueError(f"[with.{name}] would go unused; list {name} among the methods")
     shared = {name: values for name, values in settings.items() if name not in own}
     for name in shared.keys() & {*AXES, *_PLURALS, "seeds"}:
         raise ValueError(f"{name} is not a setting of a method; move it above [with]")

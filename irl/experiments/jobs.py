@@ -23,6 +23,7 @@ from irl.rewards import Reward
 from irl.settings import as_json, settings_from
 from irl_demos.recording import Recording
 from irl_envs import checks
+from irl_envs.features import OwnFunction, TooManyFeatures
 from irl_envs.world import World
 
 CONTROL, DEMONSTRATOR = "constant", "demonstrator"  # these stand where a method's name does
@@ -30,6 +31,7 @@ MEASURES = ("return", "distance", "agreement", "seconds")
 HELD_OUT = 0.2  # of the episodes, unless a job says how many to fit
 EVALUATED_EPISODES = 100
 RETIMED_SECONDS = 2.0  # so quick a first run is mostly loading, and is timed again
+_NONE = OwnFunction("none", lambda *_: [0.0], ("none",))
 
 # The libraries keep thread counts and random states for the whole process.
 _one_at_a_time = threading.Lock()
@@ -77,23 +79,33 @@ def split(job: Job) -> tuple[Recording, Recording]:
 
 
 def _measured(job: Job) -> Outcome:
-    world = methods.world_to_fit(job.recording, job.world)
+    world = _with_features(job)
     fitted, held_out = split(job)
     unseen = int(np.random.default_rng([job.seed, 7]).integers(2**63))
-    yardstick = Yardstick(job.recording, world, unseen)
+    yardstick = Yardstick(job.recording, world, unseen) if world.features is not _NONE else None
     if job.method == DEMONSTRATOR:
         returns: list[Any] = [episode.true_return for episode in fitted]
         mean = None if None in returns else float(np.mean(returns))
-        distance = yardstick.sampling_error
+        distance = yardstick.sampling_error if yardstick else None
         return Outcome(dict.fromkeys(MEASURES) | {"return": mean, "distance": distance})
     result, seconds = _timed(job, fitted, world)
     measures = {
         "return": evaluate(result, world, episodes=EVALUATED_EPISODES, seed=unseen).mean_return,
-        "distance": yardstick.distance(result.policy),
+        "distance": yardstick.distance(result.policy) if yardstick else None,
         "agreement": agreement(result.policy, held_out) if held_out else None,
         "seconds": seconds,
     }
     return Outcome(measures, result)
+
+
+def _with_features(job: Job) -> World:
+    """Where built-in ones would be too many, cloning and the yardsticks can still be measured."""
+    try:
+        return methods.world_to_fit(job.recording, job.world)
+    except TooManyFeatures:
+        if job.world.asked_features:
+            raise
+        return job.world.with_features(_NONE)
 
 
 def _timed(job: Job, fitted: Recording, world: World) -> tuple[Fit | Agent, float]:

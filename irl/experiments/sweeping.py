@@ -1,8 +1,8 @@
 """A grid of jobs, of which each one that finishes is kept in a folder."""
 
 import hashlib
-import inspect
 import json
+import sys
 from collections.abc import Callable, Mapping
 from importlib import metadata
 from pathlib import Path
@@ -17,7 +17,8 @@ from irl_demos import store
 from irl_demos.files import PathLike
 from irl_demos.recording import Recording
 from irl_demos.spreadsheets import as_text, write_csv
-from irl_envs.making import make_world
+from irl_envs.features import OwnFunction
+from irl_envs.making import in_place_of, make_world
 from irl_envs.world import World
 
 TABLE, JOBS, RESULTS = "results.csv", "jobs", "results"
@@ -110,7 +111,8 @@ class _Planner:
         recording, played = self._recordings[name]
         which = json.dumps([name, point.get("world"), options])
         if which not in self._worlds:
-            source = point.get("world") or recording.world
+            other = point.get("world")
+            source = in_place_of(recording.world, other) if other else recording.world
             source = self._located(source) if str(source).endswith(".npz") else source
             world = world_to_fit(recording, source and make_world(source, **options), False)
             self._worlds[which] = world, _digest(_rules(world))
@@ -146,10 +148,10 @@ def _played(recording: Any) -> Any:
 
 def _rules(world: World) -> Any:
     """A feature function counts by its name and the text of its file, wherever that lies."""
-    spec, function = world.spec, getattr(world.asked_features, "function", None)
-    own = {}
-    if inspect.isfunction(function):
-        own["features"] = [function.__name__, _contents(function.__code__.co_filename)]
+    spec, own = world.spec, {}
+    if isinstance(world.asked_features, OwnFunction):
+        place, _, name = world.asked_features.name.rpartition(":")
+        own["features"] = [name, _contents(getattr(sys.modules.get(place), "__file__", place))]
     return [spec.id, spec.options | own, store.checksum(spec.arrays)] if spec else [world.name, own]
 
 

@@ -4,10 +4,13 @@ import pkgutil
 from pathlib import Path
 from typing import Any
 
+import gymnasium
+
 from irl_demos.files import PathLike
 from irl_demos.recording import Recording
 from irl_envs import checks
 from irl_envs.making import make_world
+from irl_envs.spec import TABULAR_ID, WorldSpec
 from irl_envs.world import WorldLike
 
 # Each takes the source, its world if that is known, a path, and whether to replace what is there.
@@ -36,6 +39,11 @@ def export(
             raise ValueError(f"{to} holds play, so export a recording, and not this {kind}")
         if not source.episodes:
             raise ValueError("the recording has no episodes to export")
-    if world is None and to in ("csv", "minari"):
+    # A CSV takes only names from the world, and does without them where that is the user's own.
+    if world is None and (to == "minari" or (to == "csv" and _known(source.world))):
         world = source.world
     write(source, None if world is None else make_world(world), Path(path), force)
+
+
+def _known(spec: WorldSpec | None) -> bool:
+    return spec is not None and (spec.id == TABULAR_ID or spec.id in gymnasium.registry)

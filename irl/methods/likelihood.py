@@ -11,7 +11,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from irl.methods.optimiser import TRY_A_LOWER_PRIOR, Optimum, maximise
+from irl.methods.optimiser import Optimum, maximise
 from irl.methods.prior import Prior
 from irl.methods.problem import Problem, Solution
 from irl.planning import kernels, plan
@@ -114,7 +114,32 @@ class Likelihood:
         on_progress: Callable[[str], None] | None = None,
     ) -> Optimum:
         """The most probable weights, searched for from the parameters `start`, or else from 0."""
-        counts, settings = self.counts(episode_weights), self.settings
+        search = self.counts(episode_weights), max_iterations, on_progress
+        found = self._search(start, *search)
+        if not found.stuck or self._sweeper.backup != kernels.BOLTZMANN:
+            return found
+        # The soft likelihood has no jumps, and its maximum often lies beyond the one in the way.
+        soft = copy.copy(self)
+        soft._sweeper = Sweeper.of(self.model, kernels.SOFT)
+        if soft.with_gradient(self.prior.weights(soft._first_parameters()), search[0]) is None:
+            return found
+        beyond = soft._search(None, *search)
+        if beyond.interrupted:
+            return found._replace(message=beyond.message)
+        if self.with_gradient(beyond.weights, search[0]) is None:
+            return found
+        again = self._search(beyond.parameters, *search)
+        best = min(found, again, key=lambda one: one.loss)
+        return best._replace(message=again.message) if again.interrupted else best
+
+    def _search(
+        self,
+        start: Floats | None,
+        counts: Floats,
+        max_iterations: int | None,
+        on_progress: Callable[[str], None] | None,
+    ) -> Optimum:
+        settings = self.settings
         return maximise(
             lambda weights: self.with_gradient(weights, counts),
             self.prior,
@@ -144,7 +169,7 @@ class Likelihood:
         if (
             self.model.discount == 1
             and self.horizon is None
-            and self.settings.backup == kernels.SOFT
+            and self._sweeper.backup == kernels.SOFT
         ):
             # Unless steps cost more than the entropy that they bring, soft values are infinite.
             start[-1] = -(np.log(self.model.n_actions) + 1) / self.settings.beta
@@ -207,11 +232,11 @@ def recover(problem: Problem, settings: LikelihoodSettings) -> Solution:
         likelihood = Likelihood(problem.recording, model, replace(settings, prior=prior))
         optimum = likelihood.maximum(problem.episode_weights, on_progress=_seldom(problem.on_round))
         policy = plan(model, optimum.weights, likelihood.horizon).policy
-        found.append(Solution(optimum.weights, policy, *optimum[2:], settings=likelihood.settings))
+        found.append(Solution(optimum.weights, policy, *optimum[2:5], settings=likelihood.settings))
         if optimum.converged:
             if settings.prior or likelihood.horizon or _finishes(problem, model, policy):
                 return found[-1]
-        elif TRY_A_LOWER_PRIOR not in optimum.message:
+        elif not optimum.stuck:
             return found[-1]
     return found[0]
 

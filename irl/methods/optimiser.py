@@ -26,10 +26,20 @@ class Optimum(NamedTuple):
     history: dict[str, Floats]
     converged: bool
     message: str
+    loss: float  # the negative log posterior per step
+
+    @property
+    def stuck(self) -> bool:
+        """Whether the search ended at a jump, or at the edge of where the values settle."""
+        return not self.converged and TRY_A_LOWER_PRIOR in self.message
+
+    @property
+    def interrupted(self) -> bool:
+        return self.message.startswith(INTERRUPTED)
 
     def unless_interrupted(self) -> "Optimum":
         """For fits within a longer job, which Ctrl-C must stop as a whole."""
-        if self.message.startswith(INTERRUPTED):
+        if self.interrupted:
             raise KeyboardInterrupt
         return self
 
@@ -110,7 +120,7 @@ def maximise(
         if not objective.path:
             raise
         reason = INTERRUPTED
-    _, log_likelihoods, gradients = np.array(objective.path).T
+    losses, log_likelihoods, gradients = np.array(objective.path).T
     converged = bool(gradients[-1] <= tolerance) and reason != INTERRUPTED
     if gradients[-1] > tolerance:
         reason += f"; the gradient is {gradients[-1]:.2g}, above the tolerance of {tolerance:g}"
@@ -119,7 +129,8 @@ def maximise(
         "log-likelihood per step": log_likelihoods,
         "gradient": gradients,
     }
-    return Optimum(prior.weights(objective.best), objective.best, history, converged, reason)
+    best = objective.best
+    return Optimum(prior.weights(best), best, history, converged, reason, losses[-1])
 
 
 def _descend(objective: _Objective, start: Floats, tolerance: float, max_iterations: int) -> str:

@@ -28,6 +28,7 @@ _FAST_SWEEP, _FAST_ROUND = 0.85, 0.5  # the slowest falls of the error at which 
 # Rounds without a new least move, after which the tangent is trusted less. A contraction's tangent
 # is seldom to blame.
 _PATIENCE = {HARD: 100, SOFT: 100, BOLTZMANN: 6}
+_DIVERGED = 1e300  # differences of larger values can overflow
 _NOTHING = np.empty((0, 0))
 
 
@@ -103,7 +104,7 @@ class Sweeper:
             )
             moved, largest = blocks.total(MOVED), blocks.total(LARGEST)
             enough = max(share * self.scale(new, largest), ROUNDING * largest)
-            if not np.isfinite(blocks.total(DRIFT)):
+            if not np.isfinite(blocks.total(DRIFT)) or largest > _DIVERGED:
                 return None
             if moved * self.discount <= enough:
                 return new

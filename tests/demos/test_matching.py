@@ -34,8 +34,10 @@ def test_shifted_actions_are_found_and_the_option_mends_them(shift, actions):
 def test_a_missing_final_state_is_named_and_the_option_mends_it():
     with pytest.raises(ValueError, match=r"episode 0: .* pass final_state=False"):
         from_arrays([STATES[:-1]], [ACTIONS])
-    [episode] = from_arrays([STATES[:-1]], [ACTIONS], terminated=[True], final_state=False)
+    [episode] = from_arrays([STATES[:-1]], [ACTIONS], final_state=False)
     assert (episode.actions.tolist(), episode.ending) == (ACTIONS[:-1], "truncated")
+    with pytest.raises(ValueError, match="the step that ends it lacks"):
+        from_arrays([STATES[:-1]], [ACTIONS], terminated=[True], final_state=False)
 
 
 def test_whole_floats_count_as_numbers_of_states_and_actions():

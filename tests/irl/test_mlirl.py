@@ -201,3 +201,11 @@ def test_the_default_prior_narrows_until_the_policy_finishes_as_the_player_did()
         assert (usual.settings["prior"] == 10) == ends[0]
     assert lingering >= 2
     assert finishing == 12
+
+
+@pytest.mark.parametrize("features", ["type", "state"])
+def test_a_jump_in_the_likelihood_does_not_hide_the_goal(features):
+    lake = irl.make_world("FrozenLake-v1", features=features)
+    fit = irl.fit(irl.record(lake, "optimal", episodes=10, seed=7), lake)
+    assert fit.converged
+    assert irl.evaluate(fit, lake, episodes=500).mean_return > 0.65  # the best is 0.74

@@ -176,3 +176,10 @@ def test_the_wrapper_pays_what_our_own_learners_are_paid(name, newest):
     counting, count, _ = demonstrated(irl.Recording((episode,)), world, np.ones(1), 1.0)
     total = counting.divisor * count.mean @ reward.weights
     assert sum(step[1] for step in steps) == pytest.approx(total)
+
+
+def test_a_function_gets_actions_as_the_env_numbers_them():
+    world = irl.make_world(Dial(), features=lambda before, action, after: [action])
+    env = irl.RewardWrapper(world, [1.0])
+    env.reset(seed=0)
+    assert [env.step(action)[1] for action in range(3)] == [-1, 0, 1]

@@ -7,7 +7,7 @@ import numpy as np
 
 from irl_demos import files
 from irl_demos.exchange.raw import RawEpisode
-from irl_demos.exchange.table import FLAGS, ROLES, episodes_in, key_of, table_of
+from irl_demos.exchange.table import FLAGS, ROLES, episodes_in, key_of, no_action, table_of
 from irl_demos.recording import Recording
 from irl_envs import checks
 from irl_envs.archives import read_npy, read_npz
@@ -52,11 +52,22 @@ def _from_named(arrays: Mapping[str, Array]) -> list[RawEpisode]:
     if actions.ndim == 2 and actions.shape[1] > 1:
         return _from_stack(table)
     if len(states) == len(actions) + 1 and "episode" not in table:
-        return _from_stack({role: array[None] for role, array in table.items()})
+        table = {role: _with_final_row(role, array, len(states)) for role, array in table.items()}
     for role, array in table.items():
         if len(array) != len(states) or ("state" not in role and array.size != len(states)):
             raise ValueError(f"the {role} array has shape {array.shape}, for {len(states)} states")
     return _episodes({role: a if "state" in role else a.ravel() for role, a in table.items()})
+
+
+def _with_final_row(role: str, array: Array, rows: int) -> Array:
+    if len(array) == 1 and rows > 2 and (role in FLAGS or role in _TEXT):  # one for the episode
+        array = np.concatenate([np.zeros(rows - 2, array.dtype), array.ravel()])
+    if len(array) != rows - 1:
+        return array
+    last = np.zeros_like(array[-1:])
+    if role in ("action", "step"):
+        return np.append(array, no_action(array) if role == "action" else array[-1] + 1)
+    return np.concatenate([array, last])
 
 
 def _from_stack(table: Mapping[str, Array]) -> list[RawEpisode]:
@@ -70,13 +81,19 @@ def _from_stack(table: Mapping[str, Array]) -> list[RawEpisode]:
         )
     if rewards is not None and rewards.shape != actions.shape:
         raise ValueError(f"the rewards have shape {rewards.shape}, not {actions.shape}")
-    flags = [flag for flag in FLAGS if flag in table and len(table[flag]) == len(actions)]
+    flags = {flag: table[flag].astype(bool) for flag in FLAGS if flag in table}
+    for flag, marks in flags.items():
+        if len(marks) != len(actions) or marks.shape[1:] not in [(), (1,), *zip(lengths)]:
+            raise ValueError(f"the {flag} array has shape {marks.shape}, not {actions.shape}")
+    # With one for each observation, a flag stands where the last step arrives.
+    by_step = [marks[:, -lengths[0] :] for marks in flags.values() if marks[0].size > 1]
     return [
         RawEpisode(
             states[index],
             actions[index],
             None if rewards is None else rewards[index],
-            next((flag for flag in flags if table[flag][index].any()), None),
+            next((flag for flag in flags if flags[flag][index].any()), None),
+            flags=np.any([marks[index] for marks in by_step], axis=0) if by_step else None,
         )
         for index in range(len(actions))
     ]

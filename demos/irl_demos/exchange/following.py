@@ -34,11 +34,11 @@ def follow(world: World, raw: RawEpisode) -> Followed:
             if not world.placeable:  # else the seed may be another program's
                 raise Departure(departure.step, f"from seed {raw.seed}, {departure}") from None
     if world.model is not None:
-        return _in_table(world.model, raw)
+        return _in_table(world.model, raw, raw.ended_within(world.max_steps))
     return _in_env(world, raw, None) if world.placeable else Followed(raw.observations, None, None)
 
 
-def _in_table(model: TabularMDP, raw: RawEpisode) -> Followed:
+def _in_table(model: TabularMDP, raw: RawEpisode, flagged: bool) -> Followed:
     states = raw.observations
     for end in np.flatnonzero(model.terminal[states])[:1]:
         states = states[: end + 1]
@@ -53,11 +53,14 @@ def _in_table(model: TabularMDP, raw: RawEpisode) -> Followed:
                 int(step), f"{name} never leads from state {states[step]} to {states[step + 1]}"
             )
     if len(states) == len(actions) and not model.terminal[states[-1]]:
-        arrivals = set(
-            model.transitions[[numbers[-1] * model.n_actions + actions[-1]]].nonzero()[1]
-        )
+        pair = numbers[-1] * model.n_actions + actions[-1]
+        arrivals = np.unique(model.transitions[[pair]].nonzero()[1])
+        if flagged and model.terminal[arrivals].any():
+            arrivals = arrivals[model.terminal[arrivals]]
+            if len(arrivals) > 1:
+                return Followed(states, None, None)
         if len(arrivals) == 1:
-            states = np.append(states, np.array([*arrivals], states.dtype))
+            states = np.append(states, arrivals.astype(states.dtype))
     return Followed(states, bool(model.terminal[states[-1]]), None)
 
 

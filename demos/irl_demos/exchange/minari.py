@@ -121,11 +121,12 @@ def write(recording: Recording, world: World | None, path: Path, force: bool) ->
         needed = sum(2 * e.observations.nbytes + 40 * len(e) + EPISODE_BYTES for e in recording)
         if shutil.disk_usage(folder).free < needed:
             raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+        spec = world.env.spec if world.spec else None
         storage = require("minari.dataset.minari_storage", "minari").MinariStorage.new(
             folder / "data",
             world.env.observation_space,
             world.env.action_space,
-            world.env.spec if world.spec else None,
+            spec if spec and isinstance(spec.entry_point, str) else None,  # else it is no JSON
             jpeg_encoding=False,  # it would change observations that look like pictures
         )
         storage.update_metadata(

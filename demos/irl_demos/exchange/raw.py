@@ -8,7 +8,7 @@ import numpy as np
 from irl_demos import store
 from irl_demos.folder import header_of
 from irl_demos.recording import Recording
-from irl_envs.arrays import Array, Floats, Ints
+from irl_envs.arrays import Array, Bools, Floats, Ints
 from irl_envs.spec import WorldSpec
 
 DONE = "done"  # an ending, where the source does not tell the world's from the time limit's
@@ -25,6 +25,18 @@ class RawEpisode(NamedTuple):
     rows: Ints | None = None  # of each observation in a table, counted as a spreadsheet does
     columns: tuple[str, ...] = ()  # the table's names for the observation's numbers
     typed: bool = True  # False if the source cannot keep the observations' dtype
+    flags: Bools | None = None  # the rows that the source marks as an ending
+
+    def place(self, index: int, step: Any, column: str = "") -> str:
+        """Where a step stands in the source, if this is its episode of that `index`."""
+        if self.rows is None:
+            return f"episode {index}, step {step}" + f", {column}" * bool(column)
+        row = self.rows[np.clip(step, 0, len(self.rows) - 1)]
+        return f"row {row}" + f", column {column}" * bool(column)
+
+    def ended_within(self, max_steps: int) -> bool:
+        """Whether the source says that the world, and not the time limit, ended it."""
+        return self.ending in ("terminated", DONE) and len(self.actions) < max_steps
 
 
 def flattened(observations: Any, space: Any) -> Array:

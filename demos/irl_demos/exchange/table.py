@@ -9,7 +9,7 @@ import numpy as np
 
 from irl_demos.exchange.raw import DONE, RawEpisode
 from irl_demos.recording import Recording
-from irl_envs.arrays import Array, Ints
+from irl_envs.arrays import Array, Bools, Ints
 
 _SPELLINGS = {
     "episode": "episode episodes episodeid trajectory trajectoryid",
@@ -39,6 +39,13 @@ def episodes_in(table: Mapping[str, Array], rows: Ints, **common: Any) -> list[R
     """`table` has a column for some of the roles, each as long as `rows`, their numbers."""
     labels = table["episode"] if "episode" in table else _labels(table)
     _, firsts, groups = np.unique(labels, return_index=True, return_inverse=True)
+    if "step" not in table:
+        for place in np.flatnonzero(np.diff(firsts[groups]) < 0)[:1] + 1:
+            raise ValueError(
+                f"row {rows[place]}, column episode: this episode began in row "
+                f"{rows[firsts[groups[place]]]}, and others came between. Give each episode a "
+                "number of its own, or add a column step"
+            )
     order = np.lexsort((table.get("step", rows), firsts[groups]))
     parts = np.split(order, np.flatnonzero(np.diff(groups[order])) + 1) if len(rows) else []
     return [
@@ -51,7 +58,7 @@ def _labels(table: Mapping[str, Array]) -> Ints:
     """Without a column for it, an episode ends at a flag, or at a row with no action."""
     if "start" in table:
         return np.asarray(np.cumsum(table["start"] != 0))
-    blank = np.isnan(table["action"])
+    blank = _blank(table["action"])
     ends = blank.copy()
     for flag in table.keys() & FLAGS:
         ends |= (table[flag] != 0) & ~np.append(blank[1:], False)
@@ -67,11 +74,14 @@ def _episode(part: Mapping[str, Array], rows: Ints, common: Mapping[str, Any]) -
                 f"row {rows[place + 1]}, column step: step {after:g} follows step {before:g} of "
                 "its episode; is a row missing or repeated?"
             )
-    steps = len(actions) - bool(np.isnan(actions[-1]) or actions[-1] == _no_action(actions))
-    if "next_state" in part and steps == len(observations):
-        observations = np.concatenate([observations, part["next_state"][-1:]])
-        rows = np.append(rows, rows[-1])
-    flagged = [flag for flag in FLAGS if flag in part and part[flag][-2:].any()]
+    steps = len(actions) - bool(_blank(actions)[-1])
+    flagged = [flag for flag in FLAGS if flag in part and part[flag].any()]
+    flags = np.any([part[flag] for flag in flagged], axis=0) if flagged else None
+    if "next_state" in part:
+        _check_arrivals(part["next_state"], observations, rows, flags)
+        if steps == len(observations):
+            observations = np.concatenate([observations, part["next_state"][-1:]])
+            rows = np.append(rows, rows[-1])
     ending = _last_text(part, "ending").casefold() or next(iter(flagged), None)
     return RawEpisode(
         observations,
@@ -81,8 +91,21 @@ def _episode(part: Mapping[str, Array], rows: Ints, common: Mapping[str, Any]) -
         _seed(_last_text(part, "seed")),
         _last_text(part, "player") or "unknown",
         rows,
+        flags=flags,
         **common,
     )
+
+
+def _check_arrivals(arrivals: Array, states: Array, rows: Ints, flags: Bools | None) -> None:
+    if arrivals.shape != states.shape:
+        raise ValueError("the next states must have the same shape as the states")
+    gaps = ~np.isclose(arrivals[:-1], states[1:], rtol=1e-4) & ~np.isnan(arrivals[:-1])
+    for place in np.argwhere(gaps)[:1, 0]:
+        if flags is None or flags.all() or not flags[: place + 1].any():
+            raise ValueError(
+                f"row {rows[place]}, column next_state: it is not the state of row "
+                f"{rows[place + 1]}. Is a row missing, or a column that tells the episodes apart?"
+            )
 
 
 def _last_text(part: Mapping[str, Array], role: str) -> str:
@@ -101,7 +124,11 @@ def _seed(text: str) -> int | None:
         return None
 
 
-def _no_action(actions: Array) -> Array:
+def _blank(actions: Array) -> Bools:
+    return np.asarray(np.isnan(actions) | (actions == no_action(actions)))
+
+
+def no_action(actions: Array) -> Array:
     """What stands in the row of a final state, in an array that cannot hold NaN."""
     return np.array([-1]).astype(actions.dtype if actions.dtype.kind in "iu" else int)[0, ...]
 
@@ -112,7 +139,7 @@ def table_of(recording: Recording) -> dict[str, Array]:
     table = {
         "episode": np.repeat(np.arange(len(recording)), sizes),
         "state": np.concatenate([episode.observations for episode in recording]),
-        "action": np.concatenate([np.append(e.actions, _no_action(e.actions)) for e in recording]),
+        "action": np.concatenate([np.append(e.actions, no_action(e.actions)) for e in recording]),
     }
     if any(episode.rewards is not None for episode in recording):
         table["reward"] = np.concatenate(

@@ -1,0 +1,115 @@
+"""Play as it was read, brought into the layout, types and ranges of its world."""
+
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+
+from irl_demos.exchange.raw import RawEpisode
+from irl_demos.recording import paired
+from irl_envs.arrays import Array
+from irl_envs.world import World
+
+SLACK = 1e-3  # of a range, by which rounding may have moved an observation past its bound
+
+
+def conformed(raw: RawEpisode, index: int, world: World, shift: int, check: bool) -> RawEpisode:
+    """With each action beside the state that it was taken in, and all of the world's types."""
+    if raw.actions.ndim != 1 or len(raw.observations) - len(raw.actions) not in (0, 1):
+        raise ValueError(
+            f"episode {index} has {len(raw.observations)} observations and actions of shape "
+            f"{raw.actions.shape}; it needs one action for each step"
+        )
+    raw = _unpadded(raw, index, shift)
+    if shift:
+        states, steps = paired(len(raw.observations), len(raw.actions), shift)
+        whole = states.stop == len(raw.observations) and (
+            shift == 1 or len(raw.actions) < len(raw.observations)
+        )
+        raw = raw._replace(
+            observations=raw.observations[states],
+            actions=raw.actions[steps],
+            rewards=None if raw.rewards is None else raw.rewards[steps],
+            rows=raw.rows if raw.rows is None or len(raw.rows) < 2 else raw.rows[states.start :],
+            ending=raw.ending if whole else None,
+        )
+    if not len(raw.actions):
+        raise ValueError(f"{raw.place(index, 0)}: its episode has no step")
+    for step in np.flatnonzero(_outside(raw.actions, world.n_actions))[:1]:
+        problem = f"{raw.actions[step]:g} is not one of 0 to {world.n_actions - 1}"
+        if np.isnan(raw.actions[step]):
+            late = "; if actions stand a row late, give --shift 1 (shift=1)" * int(step == 0)
+            problem = f"there is none, but the episode goes on{late}"
+        raise ValueError(f"{raw.place(index, step + shift, 'action')}: {problem}")
+    if raw.rewards is not None and not np.isnan(raw.rewards).all():
+        for step in np.flatnonzero(~np.isfinite(raw.rewards))[:1]:
+            raise ValueError(f"{raw.place(index, step + shift, 'reward')}: a number is needed")
+    return raw._replace(
+        observations=_observations(raw, index, world, check),
+        actions=raw.actions if raw.actions.dtype.kind in "iu" else raw.actions.astype(np.int64),
+    )
+
+
+def _unpadded(raw: RawEpisode, index: int, shift: int) -> RawEpisode:
+    """Up to its first flag. A flag on every row is a remark about the whole episode."""
+    if raw.flags is None or raw.flags.all() or not raw.flags[: len(raw.actions) - 1].any():
+        return raw
+    steps = int(raw.flags.argmax()) + 1
+    rest = raw.observations[steps:]
+    if not (raw.flags[steps:].all() or constant(rest[1:])):
+        raise ValueError(
+            f"{raw.place(index, steps - 1)} is flagged as an ending, but its episode goes on; "
+            "does each episode have a number of its own?"
+        )
+    filler = constant(rest) and np.isin(np.nan_to_num(rest[0]), (0, -1)).all()
+    return raw._replace(
+        observations=raw.observations[: steps + (shift != 1 and not filler)],
+        actions=raw.actions[:steps],
+        rewards=None if raw.rewards is None else raw.rewards[:steps],
+    )
+
+
+def constant(observations: Array) -> bool:
+    return np.array_equal(observations[1:], observations[:-1], equal_nan=True)
+
+
+def _observations(raw: RawEpisode, index: int, world: World, check: bool) -> Array:
+    space: Any = world.env.observation_space
+    names, given = raw.columns or world.observation_names, raw.observations
+    if given.dtype.kind not in "biuf" or given[0].size != len(names):
+        raise ValueError(
+            f"episode {index} has observations of {given.dtype} and shape {given.shape[1:]}, but "
+            f"those of {world.name} are numbers of shape {space.shape}"
+        )
+    flat, whole = given.reshape(len(given), -1), not np.issubdtype(space.dtype, np.floating)
+    low, high = _bounds(space, strict=check or whole)
+    with np.errstate(invalid="ignore"):
+        wrong = ~((flat >= low) & (flat <= high)) | (whole and flat % 1 != 0)
+    for step, entry in np.argwhere(wrong)[:1]:
+        value = flat[step, entry]
+        problem = "a number is needed" if np.isnan(value) else f"{value:g} is not in {space}"
+        raise ValueError(f"{raw.place(index, step, names[entry])}: {problem}")
+    numbered = isinstance(space, spaces.Discrete)
+    keep = raw.typed and given.dtype.kind in ("iu" if numbered else "biu" if whole else "biuf")
+    return given.reshape(len(given), *space.shape).astype(given.dtype if keep else space.dtype)
+
+
+def _bounds(space: Any, strict: bool) -> tuple[Any, Any]:
+    if isinstance(space, spaces.Discrete):
+        return 0, space.n - 1
+    if isinstance(space, spaces.MultiDiscrete):
+        return space.start.ravel(), (space.start + space.nvec).ravel() - 1
+    if not isinstance(space, spaces.Box):
+        return 0, 1
+    low, high = (np.ravel(ends).astype(np.float64) for ends in (space.low, space.high))
+    if not np.issubdtype(space.dtype, np.floating):
+        return low, high
+    most = float(np.finfo(np.float32).max)
+    low, high = low.clip(-most, most), high.clip(-most, most)
+    slack = SLACK * np.maximum(np.abs(low), np.abs(high)) if strict else 2 * most
+    return (low - slack).clip(-most), (high + slack).clip(max=most)
+
+
+def _outside(actions: Array, count: int) -> Any:
+    with np.errstate(invalid="ignore"):
+        return ~((actions >= 0) & (actions < count) & (actions % 1 == 0))

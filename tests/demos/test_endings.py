@@ -1,0 +1,99 @@
+"""Where imported episodes end: flags, padding, missing final states and missing boundaries."""
+
+import gymnasium
+import numpy as np
+import pytest
+
+import irl
+
+CORRIDOR = irl.make_world("puddle", map="S..G\n....")
+UNCHECKED = irl.make_world(gymnasium.Wrapper(gymnasium.make("FrozenLake-v1")))  # has no table
+
+
+@pytest.fixture
+def walks(tmp_path):
+    def call(source, world=UNCHECKED, **options):
+        path = tmp_path / ("play.csv" if isinstance(source, str) else "play.npz")
+        if isinstance(source, str):
+            path.write_text(source.replace(" ", "\n"))
+        else:
+            np.savez(path, **source)
+        recording = irl.import_recording(path, world, **options)
+        return [(e.observations.tolist(), e.actions.tolist(), e.ending) for e in recording]
+
+    return call
+
+
+def test_a_flag_settles_the_final_state_where_only_one_ends_the_episode(walks):
+    found = walks("state,action,done 14,2,1", "FrozenLake-v1", final_state=False)
+    assert found == [([14, 15], [2], "terminated")]
+
+
+@pytest.mark.parametrize(
+    ("text", "world"),
+    [("state,action,done 2,1,0 6,1,1", "FrozenLake-v1"), ("obs,act,done 2,1,0 6,1,1", UNCHECKED)],
+)
+def test_the_step_that_ends_an_episode_is_never_left_out(walks, text, world):
+    with pytest.raises(ValueError, match=r"row 3 .* cannot be left out"):
+        walks(text, world, final_state=False)  # there are holes on both sides of state 6
+
+
+@pytest.mark.parametrize(
+    ("padding", "flags"),
+    [([0, 0], [0, 1, 0, 0]), ([3, 3], [0, 1, 1, 1]), ([0, 0], [0, 0, 1, 0, 0])],
+)
+def test_stacked_episodes_are_cut_at_their_flags(walks, padding, flags):
+    arrays = {
+        "observations": [[1, 2, 3, *padding], [4, 5, 6, 7, 8]],
+        "actions": [[1, 1, 0, 0], [2, 2, 2, 2]],
+        "terminals": [flags, np.zeros_like(flags)],
+    }
+    assert walks(arrays) == [
+        ([1, 2, 3], [1, 1], "terminated"),
+        ([4, 5, 6, 7, 8], [2, 2, 2, 2], "truncated"),
+    ]
+
+
+def test_padding_is_not_taken_for_a_final_state(walks):
+    arrays = {"obs": [[1, 2, 0, 0]], "acts": [[1, 1, 0, 0]], "dones": [[0, 1, 0, 0]]}
+    assert walks(arrays, CORRIDOR) == [([1, 2, 3], [1, 1], "terminated")]
+    with pytest.raises(ValueError, match="the state that it led to is missing"):
+        walks(arrays)
+
+
+@pytest.mark.parametrize("dtype", [np.uint8, np.int64, float])
+def test_flags_part_a_stream_with_one_more_observation_than_actions(walks, dtype):
+    actions = np.array([1, 1, 1, 2], dtype)
+    arrays = {"obs": [0, 1, 2, 0, 4], "acts": actions, "dones": [0, 0, 1, 0]}
+    assert walks(arrays, CORRIDOR) == [
+        ([0, 1, 2, 3], [1, 1, 1], "terminated"),
+        ([0, 4], [2], "truncated"),
+    ]
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        {"obs": [1, 2, 3], "acts": [1, 1], "terminated": [True]},
+        {"obs": [1, 2, 3], "acts": [1, 1], "terminated": [0, 1], "rewards": [0, 1], "step": [0, 1]},
+        "episode,state,action,terminated 0,1,1,1 0,2,1,1 0,3,,1",
+        "episode,state,action,terminated 0,1,1,0 0,2,1,1 0,3,0,1",
+        "state,action,next_state,terminated 1,1,2,0 2,1,3,1",
+    ],
+)
+def test_a_flag_may_stand_once_or_on_every_row(walks, source):
+    assert walks(source) == [([1, 2, 3], [1, 1], "terminated")]
+
+
+@pytest.mark.parametrize(
+    ("text", "world", "message"),
+    [
+        ("state,action,next_state 1,1,2 7,1,8", UNCHECKED, "row 2, column next_state"),
+        ("episode,obs,act,done 0,1,1,1 0,7,1,0 0,8,1,0 0,9,,0", UNCHECKED, "row 2 is flagged"),
+        ("episode,obs,act 0,1,1 1,5,1 1,6, 0,7,1 0,8,", UNCHECKED, "row 5.* began in row 2"),
+        ("state,action 0,1 1,1 2,1 3,0 0,2 4,1 5,1", CORRIDOR, "at row 5, but play goes on"),
+    ],
+)
+def test_episodes_that_run_into_each_other_are_refused(walks, text, world, message):
+    with pytest.raises(ValueError, match=message):
+        walks(text, world)
