@@ -65,7 +65,10 @@ class TablePolicy:
 
     @classmethod
     def from_arrays(cls, arrays: dict[str, Array]) -> Self:
-        return cls(arrays["actions"], arrays["values"])
+        actions, values = arrays["actions"], arrays["values"]
+        if actions.ndim != 1 or actions.dtype.kind not in "iu" or values.shape != actions.shape:
+            raise ValueError("its table does not have one action and one value for each state")
+        return cls(actions, values)
 
 
 class Randomised:

@@ -45,3 +45,9 @@ def test_a_newer_version_is_refused_by_name(name, tmp_path, monkeypatch):
 @pytest.mark.parametrize("target", fuzz.TARGETS, ids=lambda target: target.__name__)
 def test_damaged_input_works_or_is_refused_clearly(target):
     assert {fuzz.attempt(target, seed) for seed in range(60)} == {True, False}
+
+
+@pytest.mark.parametrize(("target", "seed"), [(fuzz.imports, 50_997), (fuzz.results, 50_078)])
+def test_rare_damage_is_refused_by_name(target, seed):
+    """A dtype that NumPy cannot parse, and a table of actions with two axes."""
+    assert not fuzz.attempt(target, seed)

@@ -41,7 +41,7 @@ def _naming_damage(path: Path) -> Iterator[None]:
     try:
         yield
     except (*from_zip, *from_header, OSError) as error:
-        if getattr(error, "filename", None):  # it is missing, or may not be read
+        if isinstance(error, OSError) and error.filename:  # it is missing, or may not be read
             raise
         raise ValueError(
             f"{path} is damaged, or holds more than plain arrays, such as a pickle ({error})"
