@@ -37,7 +37,8 @@ def reward_field(reward: Reward, paths: Sequence[Array], *, ax: Axes | None = No
         dashes, colour = divmod(index, len(style.SERIES))
         ax.plot(added, ["-", "--"][dashes], color=style.SERIES[colour], label=label)
     ax.set_xticks([0, POINTS / 2, POINTS - 1], ["lowest", "middle", "highest"])
-    for text in ax.legend(frameon=False, fontsize=8).get_texts():
+    legend = ax.legend(frameon=False, fontsize=8, loc="upper center", bbox_to_anchor=(0.5, -0.1))
+    for text in legend.get_texts():
         text.set_parse_math(False)
     return ax
 
