@@ -9,6 +9,8 @@ import pytest
 
 import irl
 from irl.agents import checkpoints
+from irl.policies import RandomPolicy
+from irl_demos.recorder import QUIT, REDO, Interruption, Supervisor, record_episodes
 
 RECORDER = """
 import irl, sys
@@ -117,3 +119,19 @@ def test_force_keeps_the_old_recording_until_there_is_a_new_episode(tmp_path):
     other = irl.make_world("puddle", map="SG")
     irl.record(other, "optimal", episodes=2, path=tmp_path, force=True)
     assert [episode.observations.tolist() for episode in irl.load(tmp_path)] == [[0, 1]] * 2
+
+
+def test_a_first_episode_that_is_redone_replaces_nothing(tmp_path):
+    class Undecided(Supervisor):
+        def review(self, episode):
+            player.act = give_up
+            return REDO
+
+    def give_up(observations):
+        raise Interruption(QUIT)
+
+    irl.record("puddle", "optimal", episodes=3, path=tmp_path)
+    world, player = irl.make_world("puddle"), RandomPolicy(4)
+    options = {"path": tmp_path, "force": True, "supervisor": Undecided()}
+    record_episodes(world, player, "script:random", 1, 0, **options)
+    assert len(irl.load(tmp_path)) == 3

@@ -99,6 +99,11 @@ class RecordingFolder:
         self.summaries()  # names a damaged file now, and not after an hour of play
         return max((number + 1 for number, _ in self._numbered_files()), default=0)
 
+    @property
+    def replacing(self) -> bool:
+        """Whether the next episode that is added will remove an old recording."""
+        return self._replacement is not None
+
     def add(self, episode: Episode, number: int) -> Path:
         if self._replacement:
             self.create(*self._replacement, [episode], force=True)

@@ -69,9 +69,8 @@ def record_episodes(
             continue
         episode = episode_of(ticks, world, own_seed, player)
         parts = supervisor.demonstrations(episode)
-        files = [
-            _save(folder, part, number + n, supervisor) for n, part in enumerate(parts) if folder
-        ]
+        undecided = folder is not None and folder.replacing  # a redo could not bring the old back
+        files = [] if undecided else _save_all(folder, parts, number, supervisor)
         kept += parts
         supervisor.saved(kept)
         command = command or supervisor.review(episode)
@@ -81,6 +80,8 @@ def record_episodes(
             del kept[len(kept) - len(parts) :]
             supervisor.saved(kept)
             continue
+        if undecided:
+            _save_all(folder, parts, number, supervisor)
         played, number = played + bool(parts), number + len(parts)
         if on_kept:
             on_kept(episode)
@@ -97,6 +98,12 @@ def _play_until_interrupted(
     except Interruption as interruption:
         return ticks, interruption.command
     return ticks, None
+
+
+def _save_all(
+    folder: RecordingFolder | None, parts: Sequence[Episode], first: int, supervisor: Supervisor
+) -> list[Path]:
+    return [_save(folder, part, n, supervisor) for n, part in enumerate(parts, first) if folder]
 
 
 def _save(folder: RecordingFolder, episode: Episode, number: int, supervisor: Supervisor) -> Path:

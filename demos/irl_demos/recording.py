@@ -91,10 +91,14 @@ class Recording:
         return cls(tuple(episodes))
 
 
-def paired(observations: int, actions: int, shift: int) -> tuple[slice, slice]:
-    """Of so many observations and actions, the T + 1 and the T that make whole steps."""
+def paired(observations: int, actions: int, shift: int) -> tuple[slice, slice, bool]:
+    """Of so many observations and actions, the T + 1 and the T that make whole steps.
+
+    Also whether the last step is among them.
+    """
     first, last = max(0, -shift), min(observations - 1, actions - shift)
-    return slice(first, last + 1), slice(first + shift, last + shift)
+    whole = last + 1 == observations and (shift == 1 or actions < observations)
+    return slice(first, last + 1), slice(first + shift, last + shift), whole
 
 
 def _aligned(
@@ -111,8 +115,7 @@ def _aligned(
             f"{len(actions)} actions need {len(actions) + final_state} observations, "
             f"not {len(observations)}{hint if len(observations) == len(actions) else ''}"
         )
-    states, steps = paired(len(observations), len(actions), shift)
-    whole = states.stop == len(observations) and (final_state or shift == 1)
+    states, steps, whole = paired(len(observations), len(actions), shift)
     if terminated and not whole:
         raise ValueError("the step that ends it lacks its action or its final state; append that")
     return Episode(

@@ -46,12 +46,14 @@ def featured(world: World, stored: FeatureMap | None = None, seen: Sequence[Arra
 
 def fingerprint(world: World) -> int | None:
     """Tells apart worlds that the user's code describes, by that code and some seeded play."""
-    if world.spec is not None and not isinstance(world.features, OwnFunction):
-        return None
     function: Any = getattr(world.features, "function", None)
-    code = 0
-    with suppress(OSError, TypeError):  # there is no function, or it has no file
-        code = zlib.crc32(inspect.getsource(function).encode())
+    kind, code = type(world.env.unwrapped), 0
+    known = kind.__module__.startswith(("irl_envs.", "gymnasium."))
+    if known and world.spec is not None and function is None:
+        return None
+    for source in (kind, function):
+        with suppress(OSError, TypeError):  # there is no function, or it has no file
+            code = zlib.crc32(inspect.getsource(source).encode(), code)
     reported = world.features or (world.feature_names and not world.model)
 
     def once() -> int:

@@ -18,12 +18,13 @@ def trust(
     source: Annotated[str, typer.Argument(help="A fit by mlirl or maxent.")],
     level: Annotated[float, typer.Option(help="Of the intervals.")] = 0.9,
     world: options.OtherWorld = None,
+    changes: options.Set = None,
     seed: options.Seed = 0,
     as_json: options.Json = False,
 ) -> None:
     """Say how far the data pin down a fit's reward."""
     fit = options.load_policy(source)
-    place = options.world_for(fit, world, None)
+    place = options.world_for(fit, world, changes)
     found = irl.trust(fit, place, level=level, seed=seed)
     names, held_out = fit.reward.names, found.held_out
     result: dict[str, Any] = {

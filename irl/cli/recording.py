@@ -1,8 +1,9 @@
 """irl record, irl import and irl export."""
 
 import itertools
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Annotated, Any
 
 import typer
@@ -81,7 +82,12 @@ def import_(
     from irl_demos.folder import RecordingFolder
 
     RecordingFolder(out).refuse_to_overwrite(force)
-    named = options.world_for(None, world, changes) if world else None
+    named = None
+    if world:
+        stored = None
+        with suppress(ValueError):  # most files name no world
+            stored = SimpleNamespace(world=world_in(file))
+        named = options.world_for(stored, world, changes)
     irl.import_recording(
         file,
         named or irl.make_world(world_in(file), **options.values(changes)),

@@ -227,10 +227,13 @@ def folds(counted: Bools, count: int, rng: np.random.Generator) -> list[Bools]:
 
 def recover(problem: Problem, settings: LikelihoodSettings) -> Solution:
     model = problem.world.require_model("a likelihood method").discounted(problem.discount)
-    found = []
+    found, start = [], None
     for prior in PRIORS if settings.prior is None else [settings.prior]:
         likelihood = Likelihood(problem.recording, model, replace(settings, prior=prior))
-        optimum = likelihood.maximum(problem.episode_weights, on_progress=_seldom(problem.on_round))
+        optimum = likelihood.maximum(
+            problem.episode_weights, start, None, _seldom(problem.on_round)
+        )
+        start = optimum.parameters if optimum.stuck else None  # past the jumps that were met
         policy = plan(model, optimum.weights, likelihood.horizon).policy
         found.append(Solution(optimum.weights, policy, *optimum[2:5], settings=likelihood.settings))
         if optimum.converged:

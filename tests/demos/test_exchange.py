@@ -372,3 +372,10 @@ def test_an_agent_learns_mountain_car_from_people(cli):
     played = cli("train", "fit", "-o", "agent")["evaluation"]
     assert played["terminated"] >= 95
     assert played["steps"] <= 130
+
+
+def test_a_tuple_is_read_as_the_env_gives_it(read):
+    [episode] = read("sum,dealer,ace,action\n14,10,0,1\n20,10,0,\n", "Blackjack-v1")
+    assert episode.observations.nonzero()[1].tolist() == [14, 42, 43, 20, 42, 43]
+    with pytest.raises(ValueError, match="row 2, column dealer: 12 is not in"):
+        read("sum,dealer,ace,action\n14,12,0,1\n20,10,0,\n", "Blackjack-v1")

@@ -54,7 +54,8 @@ def test_a_module_beside_the_user_registers_the_world_and_stored_options_stay(cl
     assert irl.load("fit").world.options["map_name"] == "8x8"
     assert irl.evaluate(irl.load("fit")).mean_return == 1
     cli("export", "play", *named, "--to", "minari", "-o", "play-v0")
-    assert irl.import_recording("play-v0").steps == irl.load("play").steps == 140
+    cli("import", "play-v0", *named, "-o", "back")
+    assert irl.load("back").steps == irl.load("play").steps == 140
     [row] = irl.sweep({"recording": "play", "world": named[1]}, "sweep", workers=0)
     assert row["return"] == 1
 
@@ -125,3 +126,11 @@ def test_a_comparison_goes_on_without_distances_where_there_are_no_features():
     assert "give a function" in rows["projection"].errors[0]
     assert rows["constant"].estimates["return"].mean == 1
     assert rows["constant"].estimates["distance"] is None
+
+
+def test_trust_takes_the_function_again(cli):
+    Path("mine.py").write_text("def goal(state, action, arrival): return {'goal': arrival == 15}")
+    named = "--set", "features=mine.py:goal"
+    cli("record", "FrozenLake-v1", "--by", "optimal", "-o", "play")
+    cli("fit", "play", *named, "-o", "fit")
+    assert cli("trust", "fit", *named)["intervals"]["goal"][0] > 0

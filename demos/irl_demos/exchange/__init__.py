@@ -35,7 +35,8 @@ def import_recording(
         world: where it was played. Minari datasets and our own exported folders name theirs.
         columns: the columns of a CSV that make the observation, in order.
         shift: 1 if the action taken in a row's state stands in the next row; -1 if in the last.
-        final_state: False leaves out a last action whose outcome is unknown, if it ended nothing.
+        final_state: False leaves out a last action whose outcome is not in the file, unless a
+            replay shows that it ended the episode.
         check: replay each step in the world, where that can be done.
     """
     world = make_world(world_in(source) if world is None else world)

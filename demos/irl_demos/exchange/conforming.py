@@ -5,7 +5,8 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
-from irl_demos.exchange.raw import RawEpisode
+from irl_demos.exchange.parts import is_plain, widened
+from irl_demos.exchange.raw import RawEpisode, blank
 from irl_demos.recording import paired
 from irl_envs.arrays import Array
 from irl_envs.world import World
@@ -22,10 +23,7 @@ def conformed(raw: RawEpisode, index: int, world: World, shift: int, check: bool
         )
     raw = _unpadded(raw, index, shift)
     if shift:
-        states, steps = paired(len(raw.observations), len(raw.actions), shift)
-        whole = states.stop == len(raw.observations) and (
-            shift == 1 or len(raw.actions) < len(raw.observations)
-        )
+        states, steps, whole = paired(len(raw.observations), len(raw.actions), shift)
         raw = raw._replace(
             observations=raw.observations[states],
             actions=raw.actions[steps],
@@ -33,6 +31,8 @@ def conformed(raw: RawEpisode, index: int, world: World, shift: int, check: bool
             rows=raw.rows if raw.rows is None or len(raw.rows) < 2 else raw.rows[states.start :],
             ending=raw.ending if whole else None,
         )
+    if len(raw.actions) == len(raw.observations) == world.max_steps + 1:
+        raw = raw._replace(actions=raw.actions[:-1])  # it only fills the final state's row
     if not len(raw.actions):
         raise ValueError(f"{raw.place(index, 0)}: its episode has no step")
     for step in np.flatnonzero(_outside(raw.actions, world.n_actions))[:1]:
@@ -42,7 +42,7 @@ def conformed(raw: RawEpisode, index: int, world: World, shift: int, check: bool
             problem = f"there is none, but the episode goes on{late}"
         raise ValueError(f"{raw.place(index, step + shift, 'action')}: {problem}")
     if raw.rewards is not None and not np.isnan(raw.rewards).all():
-        for step in np.flatnonzero(~np.isfinite(raw.rewards))[:1]:
+        for step in np.flatnonzero(~np.isfinite(raw.rewards[: len(raw.actions)]))[:1]:
             raise ValueError(f"{raw.place(index, step + shift, 'reward')}: a number is needed")
     return raw._replace(
         observations=_observations(raw, index, world, check),
@@ -51,17 +51,26 @@ def conformed(raw: RawEpisode, index: int, world: World, shift: int, check: bool
 
 
 def _unpadded(raw: RawEpisode, index: int, shift: int) -> RawEpisode:
-    """Up to its first flag. A flag on every row is a remark about the whole episode."""
-    if raw.flags is None or raw.flags.all() or not raw.flags[: len(raw.actions) - 1].any():
+    """Up to its first flag or its last action. A flag on every row is of the whole episode."""
+    acting = np.flatnonzero(~blank(raw.actions))
+    steps = min(int(acting[-1]) + 1 + (shift == -1), len(raw.actions)) if len(acting) else 0
+    if raw.flags is not None and not raw.flags.all() and raw.flags[: max(steps - 1, 0)].any():
+        played, steps = steps, int(raw.flags.argmax()) + 1
+        if not (raw.flags[steps:played].all() or constant(raw.observations[steps + 1 :])):
+            raise ValueError(
+                f"{raw.place(index, steps - 1)} is flagged as an ending, but its episode goes on; "
+                "does each episode have a number of its own?"
+            )
+    roomy = raw.final_row and len(raw.observations) > len(raw.actions)
+    if steps in (0, len(raw.observations) - roomy):
         return raw
-    steps = int(raw.flags.argmax()) + 1
+    # Without a place for each final state, the row after the last step may be padding already.
     rest = raw.observations[steps:]
-    if not (raw.flags[steps:].all() or constant(rest[1:])):
-        raise ValueError(
-            f"{raw.place(index, steps - 1)} is flagged as an ending, but its episode goes on; "
-            "does each episode have a number of its own?"
-        )
-    filler = constant(rest) and np.isin(np.nan_to_num(rest[0]), (0, -1)).all()
+    filler = np.isnan(rest[0]).all() or (
+        not roomy
+        and constant(rest)
+        and (np.isin(rest[0], (0, -1)).all() or constant(raw.observations[steps - 1 :]))
+    )
     return raw._replace(
         observations=raw.observations[: steps + (shift != 1 and not filler)],
         actions=raw.actions[:steps],
@@ -76,6 +85,8 @@ def constant(observations: Array) -> bool:
 def _observations(raw: RawEpisode, index: int, world: World, check: bool) -> Array:
     space: Any = world.env.observation_space
     names, given = raw.columns or world.observation_names, raw.observations
+    if given.dtype.kind in "biuf" and is_plain(given[0].size, world):
+        names, given = world.observation_names, widened(raw, index, world).astype(space.dtype)
     if given.dtype.kind not in "biuf" or given[0].size != len(names):
         raise ValueError(
             f"episode {index} has observations of {given.dtype} and shape {given.shape[1:]}, but "

@@ -12,8 +12,9 @@ from unicodedata import normalize
 import numpy as np
 
 from irl_demos.exchange.csv_numbers import NumberReader
+from irl_demos.exchange.parts import plain_size
 from irl_demos.exchange.raw import RawEpisode
-from irl_demos.exchange.table import FLAGS, ROLES, episodes_in, key_of
+from irl_demos.exchange.table import FLAGS, ROLES, TEXTS, episodes_in, key_of
 from irl_demos.spreadsheets import from_text
 from irl_envs import checks
 from irl_envs.arrays import Array, Ints
@@ -22,7 +23,6 @@ from irl_envs.world import World
 CELLS_AT_ONCE = 200_000
 DELIMITERS = ",;\t| "
 HEADER_LINES, LONGEST_LINE = 100, 1 << 20
-_TEXT = ("episode", "ending", "seed", "player")
 _TRUTHS = {"true": 1, "yes": 1, "false": 0, "no": 0, "": 0}
 _NOT_STATE = ("", "index", "unnamed0", "time", "timestamp", "t", "frame", "id", "note", "comment")
 
@@ -55,7 +55,7 @@ def _read(file: TextIO, world: World, wanted: Sequence[str]) -> list[RawEpisode]
         columns = list(zip(*cells, strict=True))
         numbered.append(np.array(rows))
         for role, (first, *_) in places.items():
-            if role in _TEXT:
+            if role in TEXTS:
                 parts[role].append(np.array([from_text(c.strip()) for c in columns[first]], object))
                 continue
             words = names if role == "action" else _TRUTHS if role in (*FLAGS, "start") else {}
@@ -136,14 +136,17 @@ def _places(header: Sequence[str], world: World, wanted: Sequence[str]) -> dict[
 def _state_places(
     header: Sequence[str], keys: list[str], world: World, wanted: Sequence[str]
 ) -> list[int]:
-    size = len(world.observation_names)
+    own = world.observation_names
+    if len(wanted or header) < len(own):  # too few for a dict or tuple in one-hot form
+        own = own[: plain_size(world)]
+    size = len(own)
     if wanted and len(wanted) != size:
         raise ValueError(f"an observation of {world.name} has {size} numbers, not {len(wanted)}")
     for name in wanted:
         if key_of(name) not in keys:
             checks.one_of("column", name, header)
     stems = [word for word, role in ROLES.items() if role == "state"]
-    spellings = [[*map(key_of, wanted or world.observation_names)], *([stem] for stem in stems)]
+    spellings = [[*map(key_of, wanted or own)], *([stem] for stem in stems)]
     spellings += [[f"{stem}{n + one}" for n in range(size)] for stem in stems for one in (0, 1)]
     for names in spellings:
         if len(names) == size and set(names) <= set(keys):
@@ -160,7 +163,7 @@ def _state_places(
     if len(unknown) != size:
         raise ValueError(
             f"the observation needs the column{'s' * (size > 1)} "
-            f"{checks.listing(world.observation_names)}, but the file has "
+            f"{checks.listing(own)}, but the file has "
             f"{checks.listing(header)}; rename them, or list them with --columns (columns=)"
         )
     logging.getLogger("irl").info("The observation is read from: %s.", checks.listing(names))

@@ -26,6 +26,7 @@ class RawEpisode(NamedTuple):
     columns: tuple[str, ...] = ()  # the table's names for the observation's numbers
     typed: bool = True  # False if the source cannot keep the observations' dtype
     flags: Bools | None = None  # the rows that the source marks as an ending
+    final_row: bool = True  # False where the layout has no row for each final state
 
     def place(self, index: int, step: Any, column: str = "") -> str:
         """Where a step stands in the source, if this is its episode of that `index`."""
@@ -37,6 +38,15 @@ class RawEpisode(NamedTuple):
     def ended_within(self, max_steps: int) -> bool:
         """Whether the source says that the world, and not the time limit, ended it."""
         return self.ending in ("terminated", DONE) and len(self.actions) < max_steps
+
+
+def no_action(actions: Array) -> Array:
+    """What stands in the row of a final state, in an array that cannot hold NaN."""
+    return np.array([-1]).astype(actions.dtype if actions.dtype.kind in "iu" else int)[0, ...]
+
+
+def blank(actions: Array) -> Bools:
+    return np.asarray(np.isnan(actions) | (actions == no_action(actions)))
 
 
 def flattened(observations: Any, space: Any) -> Array:

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from irl_demos.exchange.raw import DONE, RawEpisode
+from irl_demos.exchange.raw import DONE, RawEpisode, blank, no_action
 from irl_demos.recording import Recording
 from irl_envs.arrays import Array, Bools, Ints
 
@@ -28,6 +28,7 @@ _SPELLINGS = {
 }
 ROLES = {word: role for role, words in _SPELLINGS.items() for word in words.split()}
 FLAGS = ("terminated", "truncated", DONE)
+TEXTS = ("episode", "ending", "seed", "player")  # need not be numbers
 
 
 def key_of(name: str) -> str:
@@ -58,10 +59,12 @@ def _labels(table: Mapping[str, Array]) -> Ints:
     """Without a column for it, an episode ends at a flag, or at a row with no action."""
     if "start" in table:
         return np.asarray(np.cumsum(table["start"] != 0))
-    blank = _blank(table["action"])
-    ends = blank.copy()
+    idle = blank(table["action"])
+    if idle[:1].any():  # actions stand a row late, so such a row begins an episode
+        return np.asarray(np.cumsum(idle))
+    ends = idle.copy()
     for flag in table.keys() & FLAGS:
-        ends |= (table[flag] != 0) & ~np.append(blank[1:], False)
+        ends |= (table[flag] != 0) & ~np.append(idle[1:], False)
     return np.asarray(np.cumsum(ends) - ends)
 
 
@@ -74,14 +77,12 @@ def _episode(part: Mapping[str, Array], rows: Ints, common: Mapping[str, Any]) -
                 f"row {rows[place + 1]}, column step: step {after:g} follows step {before:g} of "
                 "its episode; is a row missing or repeated?"
             )
-    steps = len(actions) - bool(_blank(actions)[-1])
+    steps = len(actions) - bool(blank(actions)[-1])
     flagged = [flag for flag in FLAGS if flag in part and part[flag].any()]
     flags = np.any([part[flag] for flag in flagged], axis=0) if flagged else None
-    if "next_state" in part:
-        _check_arrivals(part["next_state"], observations, rows, flags)
-        if steps == len(observations):
-            observations = np.concatenate([observations, part["next_state"][-1:]])
-            rows = np.append(rows, rows[-1])
+    if "next_state" in part and steps:
+        observations = _with_arrivals(part, rows, flags)[: steps + 1]
+        rows = np.append(rows, rows[-1])
     ending = _last_text(part, "ending").casefold() or next(iter(flagged), None)
     return RawEpisode(
         observations,
@@ -96,16 +97,22 @@ def _episode(part: Mapping[str, Array], rows: Ints, common: Mapping[str, Any]) -
     )
 
 
-def _check_arrivals(arrivals: Array, states: Array, rows: Ints, flags: Bools | None) -> None:
+def _with_arrivals(part: Mapping[str, Array], rows: Ints, flags: Bools | None) -> Array:
+    """The states, and from the last step on the next states: later rows may be padding."""
+    states, arrivals = part["state"], part["next_state"]
     if arrivals.shape != states.shape:
         raise ValueError("the next states must have the same shape as the states")
-    gaps = ~np.isclose(arrivals[:-1], states[1:], rtol=1e-4) & ~np.isnan(arrivals[:-1])
-    for place in np.argwhere(gaps)[:1, 0]:
-        if flags is None or flags.all() or not flags[: place + 1].any():
-            raise ValueError(
-                f"row {rows[place]}, column next_state: it is not the state of row "
-                f"{rows[place + 1]}. Is a row missing, or a column that tells the episodes apart?"
-            )
+    ends = np.append(blank(part["action"])[1:], True)
+    last = int((ends if flags is None or flags.all() else ends | flags).argmax())
+    gaps = ~np.isclose(arrivals[:last], states[1 : last + 1], rtol=1e-4)
+    for place in np.argwhere(gaps & ~np.isnan(arrivals[:last]))[:1, 0]:
+        raise ValueError(
+            f"row {rows[place]}, column next_state: it is not the state of row "
+            f"{rows[place + 1]}. Is a row missing, or a column that tells the episodes apart?"
+        )
+    if np.isnan(arrivals[last]).all():
+        return states
+    return np.concatenate([states[: last + 1], arrivals[last:]])
 
 
 def _last_text(part: Mapping[str, Array], role: str) -> str:
@@ -122,15 +129,6 @@ def _seed(text: str) -> int | None:
         return int(number) if 0 <= number < 2**64 else None
     except InvalidOperation:
         return None
-
-
-def _blank(actions: Array) -> Bools:
-    return np.asarray(np.isnan(actions) | (actions == no_action(actions)))
-
-
-def no_action(actions: Array) -> Array:
-    """What stands in the row of a final state, in an array that cannot hold NaN."""
-    return np.array([-1]).astype(actions.dtype if actions.dtype.kind in "iu" else int)[0, ...]
 
 
 def table_of(recording: Recording) -> dict[str, Array]:
