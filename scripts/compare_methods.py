@@ -44,8 +44,8 @@ def record(name):
 def measure(name):
     """Rows by label and by number of episodes."""
     path, expert = record(name)
-    grid = {"recording": str(path), "seeds": SEEDS, "episodes": SIZES, "with": {"dagger": expert}}
-    grids = [grid | {"methods": [*WORLDS[name], *BASELINES]}]
+    grid = {"recording": str(path), "seeds": SEEDS, "episodes": SIZES}
+    grids = [grid | {"methods": [*WORLDS[name], *BASELINES], "with": {"dagger": expert}}]
     if "lookahead" in WORLDS[name]:
         grids.append(grid | {"method": "lookahead", "agent": "dqn" if name == "car" else "ppo"})
     grids.append(grid | {"methods": ["constant", "demonstrator"], "episodes": 100})

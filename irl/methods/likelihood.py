@@ -149,6 +149,8 @@ class Likelihood:
             settings.tolerance,
             max_iterations or int(settings.max_iterations),
             on_progress,
+            # Without a discount, a line search often steps to where values are infinite.
+            patience=30 if self.model.discount == 1 else 4,
         )
 
     def _stretch(self, counts: Floats) -> Floats:

@@ -10,7 +10,6 @@ from threadpoolctl import ThreadpoolController
 from irl.methods.prior import Prior
 from irl_envs.arrays import Floats
 
-MAX_UNSETTLED = 30  # each such trial runs to the limit of rounds, so they must not pile up
 INTERRUPTED = "it was interrupted, and these are the best weights so far"
 TRY_A_LOWER_PRIOR = "try a lower prior"
 # BLAS threads gain nothing on a few vectors, and spin on the cores that the sweeps need.
@@ -61,11 +60,12 @@ class _Objective:
         stretch: Floats,
         tolerance: float,
         on_progress: Callable[[str], None] | None,
+        patience: int,
     ) -> None:
         self._likelihood, self._prior, self._steps = likelihood, prior, steps
         self.stretch, self.tolerance, self._on_progress = stretch, tolerance, on_progress
         self.path: list[_Point] = []
-        self.unsettled = 0
+        self.unsettled, self.patience = 0, patience
 
     def __call__(self, point: Floats) -> tuple[float, Floats]:
         parameters = point * self.stretch
@@ -93,7 +93,7 @@ class _Objective:
         return loss, gradient * self.stretch
 
     def stop_if_done(self, _: Floats) -> None:
-        if self.path[-1].steepness <= self.tolerance or self.unsettled > MAX_UNSETTLED:
+        if self.path[-1].steepness <= self.tolerance or self.unsettled > self.patience:
             raise StopIteration
 
 
@@ -106,13 +106,15 @@ def maximise(
     tolerance: float,
     max_iterations: int,
     on_progress: Callable[[str], None] | None = None,
+    patience: int = 0,
 ) -> Optimum:
     """Ctrl-C returns the best weights so far.
 
     `steps` is the number of demonstrated steps. The search moves each parameter in units of its
-    `stretch`, which changes how fast it finds the maximum but not where that is.
+    `stretch`, which changes how fast it finds the maximum but not where that is. It gives up
+    after more than `patience` trials without a likelihood, since each runs to the limit of rounds.
     """
-    objective = _Objective(likelihood, prior, steps, stretch, tolerance, on_progress)
+    objective = _Objective(likelihood, prior, steps, stretch, tolerance, on_progress, patience)
     try:
         with _THREADS.limit(limits=1, user_api="blas"):
             reason = _descend(objective, start, tolerance, max_iterations)
@@ -159,7 +161,7 @@ def _descend(objective: _Objective, start: Floats, tolerance: float, max_iterati
             return f"the gradient fell below {tolerance:g} in {iterations} iterations"
         if iterations >= max_iterations:
             return f"it reached max_iterations={max_iterations}"
-        if last.loss > loss - tolerance or objective.unsettled > MAX_UNSETTLED:
+        if last.loss > loss - tolerance or objective.unsettled > objective.patience:
             if objective.unsettled:
                 return f"better weights lie where the values do not settle ({TRY_A_LOWER_PRIOR})"
             return f"no step improves the likelihood, which may jump here ({TRY_A_LOWER_PRIOR})"
