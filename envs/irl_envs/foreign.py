@@ -86,9 +86,14 @@ def read_wrappers(env: Env) -> tuple[str | None, int | None]:
     return altered_by, min(limits, default=None)
 
 
+def own_attribute(layer: Any, name: str, default: Any = None) -> Any:
+    """Before Gymnasium 1.0, a wrapper would also answer with the attributes of what it wraps."""
+    return default if inspect.getattr_static(layer, name, None) is None else getattr(layer, name)
+
+
 def layer_with(env: Env, name: str) -> Any:
     """The outermost wrapper that itself has this attribute, or else the unwrapped env."""
-    while isinstance(env, gymnasium.Wrapper) and inspect.getattr_static(env, name, None) is None:
+    while isinstance(env, gymnasium.Wrapper) and own_attribute(env, name) is None:
         env = env.env
     return env
 

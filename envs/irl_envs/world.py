@@ -152,7 +152,7 @@ class World:
 
     def hook(self, name: str, default: Any = None) -> Any:
         """What the env says of its own features, unless others have taken their place."""
-        return default if self.features else getattr(self._reporter, name, default)
+        return default if self.features else foreign.own_attribute(self._reporter, name, default)
 
     @property
     def placeable(self) -> bool:
@@ -219,7 +219,7 @@ class World:
         described = self.model or self.features or self._reporter
         names = self.features.names if self.features else getattr(described, "feature_names", ())
         self.feature_names: tuple[str, ...] = tuple(names)
-        self.true_weights: Floats | None = getattr(described, "true_weights", None)
+        self.true_weights: Floats | None = foreign.own_attribute(described, "true_weights")
 
     def _tabulate(self) -> tuple[TabularMDP | None, Grid | None]:
         asked = self.asked_features
