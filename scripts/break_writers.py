@@ -3,7 +3,7 @@
     python scripts/break_writers.py [COMMAND ...] [--kills 100] [--disk FOLDER]
 
 Half of the kills fall anywhere in a run, and half just after it has begun to write a file. With
-`--disk`, an empty folder on a disk of a few megabytes, each also runs out of room there.
+`--disk`, an empty folder on a disk of about 200 MB, each also runs out of room there.
 """
 
 import argparse
