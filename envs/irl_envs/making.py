@@ -59,6 +59,11 @@ def in_place_of(stored: WorldSpec | None, name: str) -> WorldSpec | str:
     return name
 
 
+def is_known(spec: WorldSpec) -> bool:
+    """Whether it can be rebuilt without importing the user's code."""
+    return spec.id == TABULAR_ID or spec.id in gymnasium.registry
+
+
 def _registered(text: str) -> str:
     module, _, name = text.rpartition(":")
     if module:
@@ -119,7 +124,7 @@ def _from_spec(spec: WorldSpec, changes: dict[str, Any]) -> World:
             raise ValueError(f"the model cannot be rebuilt: {error}") from None
         return World(TabularEnv(model, max_steps, render_mode))
     # A file never gets to name a module to import: only ids that are already registered pass.
-    if spec.id not in gymnasium.registry:
+    if not is_known(spec):
         raise ValueError(
             f"the world {spec.id!r} is not registered with Gymnasium here; pass the env, "
             "or name it on the command line with --world MODULE:ID"

@@ -98,12 +98,13 @@ def names_a_world(text: str) -> bool:
 
 
 def world_for(source: Any, name: str | None, changes: list[str] | None) -> "World":
-    """The named world, or else that of `source`, with the options of --set."""
+    """The named world, or else that of `source` (or the spec itself), with --set."""
     from irl_envs.making import in_place_of
+    from irl_envs.spec import WorldSpec
 
     if name is not None and not names_a_world(name):
         source, name = irl.load(name), None
-    stored = getattr(source, "world", None)
+    stored = source if isinstance(source, WorldSpec) else getattr(source, "world", None)
     stored = in_place_of(stored, name) if name else stored
     if stored is None:
         raise ValueError(f"this {type(source).__name__.lower()} names no world; give --world")

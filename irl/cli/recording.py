@@ -3,7 +3,6 @@
 import itertools
 from contextlib import nullcontext, suppress
 from pathlib import Path
-from types import SimpleNamespace
 from typing import Annotated, Any
 
 import typer
@@ -82,15 +81,12 @@ def import_(
     from irl_demos.folder import RecordingFolder
 
     RecordingFolder(out).refuse_to_overwrite(force)
-    named = None
-    if world:
-        stored = None
-        with suppress(ValueError):  # most files name no world
-            stored = SimpleNamespace(world=world_in(file))
-        named = options.world_for(stored, world, changes)
+    stored = None
+    with suppress(ValueError) if world else nullcontext():  # most files name no world
+        stored = world_in(file)
     irl.import_recording(
         file,
-        named or irl.make_world(world_in(file), **options.values(changes)),
+        options.world_for(stored, world or None, changes),
         columns=options.names(columns),
         shift=shift,
         final_state=final_state,

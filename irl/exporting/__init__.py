@@ -9,7 +9,7 @@ import gymnasium
 from irl_demos.files import PathLike
 from irl_demos.recording import Recording
 from irl_envs import checks
-from irl_envs.making import make_world
+from irl_envs.making import is_known, make_world
 from irl_envs.spec import TABULAR_ID, WorldSpec
 from irl_envs.world import WorldLike
 
@@ -40,10 +40,8 @@ def export(
         if not source.episodes:
             raise ValueError("the recording has no episodes to export")
     # A CSV takes only names from the world, and does without them where that is the user's own.
-    if world is None and (to == "minari" or (to == "csv" and _known(source.world))):
+    if world is None and (
+        to == "minari" or (to == "csv" and source.world and is_known(source.world))
+    ):
         world = source.world
     write(source, None if world is None else make_world(world), Path(path), force)
-
-
-def _known(spec: WorldSpec | None) -> bool:
-    return spec is not None and (spec.id == TABULAR_ID or spec.id in gymnasium.registry)

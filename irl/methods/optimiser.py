@@ -105,8 +105,8 @@ def maximise(
     stretch: Floats,
     tolerance: float,
     max_iterations: int,
-    on_progress: Callable[[str], None] | None = None,
-    patience: int = 0,
+    on_progress: Callable[[str], None] | None,
+    patience: int,
 ) -> Optimum:
     """Ctrl-C returns the best weights so far.
 
