@@ -4,13 +4,10 @@ import pkgutil
 from pathlib import Path
 from typing import Any
 
-import gymnasium
-
 from irl_demos.files import PathLike
 from irl_demos.recording import Recording
 from irl_envs import checks
 from irl_envs.making import is_known, make_world
-from irl_envs.spec import TABULAR_ID, WorldSpec
 from irl_envs.world import WorldLike
 
 # Each takes the source, its world if that is known, a path, and whether to replace what is there.
