@@ -154,3 +154,8 @@ def test_unflagged_zeros_are_not_taken_for_play(walks):
     world = irl.make_world(gymnasium.Wrapper(gymnasium.make("MountainCar-v0")))
     with pytest.raises(ValueError, match="rows of zeros"):
         walks({"obs": [[[-0.5, 0], [-0.5, 0], [0, 0], [0, 0]]], "acts": [[1, 0, 0]]}, world)
+
+
+def test_a_reward_for_each_observation_is_refused(walks):
+    with pytest.raises(ValueError, match="the reward array has shape"):
+        walks({"obs": [[1, 2, 3]], "acts": [[1, 1]], "rewards": [[0, 0, 1]]})

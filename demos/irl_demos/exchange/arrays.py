@@ -75,7 +75,9 @@ def _unstacked(stacks: Mapping[str, Array]) -> dict[str, Array]:
     rows, table = states.shape[1], {}
     for role, stack in stacks.items():
         array = stack if "state" in role or not stack.size else stack.reshape(len(stack), -1)
-        lengths = (steps, rows, 1) if role in (*FLAGS, *TEXTS) else (steps, rows)
+        lengths: tuple[int, ...] = (steps, rows, 1) if role in (*FLAGS, *TEXTS) else (steps, rows)
+        if role == "reward":  # with one more, the spare could be the first or the last
+            lengths = (steps,)
         if array.shape[:2] not in [(count, length) for length in lengths]:
             raise ValueError(f"the {role} array has shape {stack.shape}, not {actions.shape}")
         if role in FLAGS and array.shape[1] > steps:  # it stands where the last step arrives
