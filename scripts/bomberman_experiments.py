@@ -14,6 +14,8 @@ from irl_envs.bomberman.state import INVALID
 
 TEST_SEED = 2027  # nothing was trained or tuned on these rounds
 CONSTANT = dict.fromkeys(FEATURES[: INVALID + 1], 1.0)  # each step has exactly one of these
+GUESSED = {"coin_collected": 1, "crate_destroyed": 0.1, "attack": 0.5, "got_killed": -2}
+STEPS = 2_000_000  # as the shipped apprentice has
 
 
 def show(name: str, player, rounds: int = 1000) -> None:
@@ -49,17 +51,30 @@ def pictures() -> None:
 
 def controls() -> None:
     for name, reward in {"score": "score", "Table 2": "report", "constant": CONSTANT}.items():
-        show(f"trained on {name}", irl.train("bomberman", reward))
+        show(f"trained on {name}", irl.train("bomberman", reward, steps=STEPS))
+
+
+def guessed() -> None:
+    for seed in (0, 1):
+        agent = irl.train("bomberman", GUESSED, steps=STEPS, seed=seed)
+        show(f"four guessed weights, seed {seed}", agent)
+
+
+def ungated() -> None:
+    reward = irl.load("bomberman-apprentice").reward
+    for gated, seed in ((False, 0), (False, 1), (True, 1)):  # gated with seed 0 is the shipped one
+        agent = irl.train("bomberman", reward, steps=STEPS, seed=seed, gated=gated)
+        show(f"apprentice, gated={gated}, seed {seed}", agent)
 
 
 def styles() -> None:
     fit = recovered("coin-collector")
-    show("apprentice of coin-collector", irl.train("bomberman", fit.reward))
+    show("apprentice of coin-collector", irl.train("bomberman", fit.reward, steps=STEPS))
 
 
 def pacifist() -> None:
     peaceful = irl.load("bomberman-apprentice").reward.as_dict() | {"attack": 0.0}
-    show("attack weighed 0", irl.train("bomberman", peaceful))
+    show("attack weighed 0", irl.train("bomberman", peaceful, steps=STEPS))
 
 
 def edited() -> None:
@@ -154,6 +169,8 @@ if __name__ == "__main__":
         shipped,
         pictures,
         controls,
+        guessed,
+        ungated,
         styles,
         pacifist,
         edited,

@@ -15,7 +15,7 @@ def champion() -> irl.Agent:
 
 def apprentice() -> irl.Agent:
     recording = irl.record("bomberman", "rule-based", episodes=200)
-    return irl.train("bomberman", irl.fit(recording).reward)
+    return irl.train("bomberman", irl.fit(recording).reward, steps=2_000_000)
 
 
 if __name__ == "__main__":
