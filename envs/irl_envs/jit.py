@@ -3,7 +3,9 @@
 import contextlib
 import hashlib
 import logging
+import pickle
 import sys
+import zlib
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
@@ -11,7 +13,7 @@ from typing import Any, TypeVar, cast
 
 import numba
 from numba.core import event
-from numba.core.caching import FunctionCache
+from numba.core.caching import FunctionCache, IndexDataCacheFile
 from numba.extending import is_jitted
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -32,8 +34,32 @@ def kernel(function: Function) -> Function:
     return cast(Function, compiled)
 
 
+class _Files(IndexDataCacheFile):  # type: ignore[misc,unused-ignore]
+    """A damaged file counts as absent, so its kernel is compiled and saved again."""
+
+    _plain: Any = IndexDataCacheFile
+
+    def _load_index(self) -> Any:
+        with contextlib.suppress(Exception):  # unpickling damaged bytes can raise anything
+            return self._plain._load_index(self)
+        return {}
+
+    def _load_data(self, name: str) -> Any:
+        with contextlib.suppress(Exception):
+            return pickle.loads(zlib.decompress(self._plain._load_data(self, name)))
+        return None
+
+    def _save_data(self, name: str, data: Any) -> None:
+        # For zlib's checksum: damaged machine code would otherwise unpickle, and then be run.
+        self._plain._save_data(self, name, zlib.compress(self._plain._dump(self, data), 0))
+
+
 class _Cache(FunctionCache):  # type: ignore[misc,unused-ignore]
     """numba's own cache watches only the file in which a kernel is written."""
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        super().__init__(function)  # type: ignore[no-untyped-call,unused-ignore]
+        self._cache_file.__class__ = _Files
 
     def _index_key(self, sig: Any, codegen: Any) -> Any:
         key = super()._index_key(sig, codegen)  # type: ignore[no-untyped-call,unused-ignore]
