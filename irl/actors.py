@@ -52,7 +52,7 @@ def rectified(signal: Any) -> Any:
 
 def blocks_of(world: World) -> ActionBlocks:
     """The world's own, or else none: every action then sees the whole observation."""
-    own = getattr(world.env.unwrapped, "action_blocks", None) if world.batched else None
+    own = world.hook("action_blocks") if world.batched else None
     return own or ActionBlocks(0, tuple(range(world.n_actions)), 0)
 
 

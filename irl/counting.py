@@ -183,7 +183,7 @@ def observed(recording: Recording, world: World) -> tuple[Floats | Sparse, tuple
 
 def replayed(recording: Recording, world: World) -> tuple[Floats, tuple[Floats, ...]]:
     """φ of all steps (steps, K), and each episode's (T + 1, 2) positions if the env has them."""
-    env, features, paths = world.env.unwrapped, [], []
+    features, paths = [], []
     for index, episode in enumerate(recording):
         path = []
         for step, info in enumerate(replay_infos(world, episode)):
@@ -191,7 +191,7 @@ def replayed(recording: Recording, world: World) -> tuple[Floats, tuple[Floats, 
                 raise ValueError(f"{world.name} reports no info['features'] in episode {index}")
             if step:
                 features.append(np.array(info["features"], np.float64))
-            path.append(getattr(env, "position", None))
+            path.append(world.hook("position"))
         if path[0] is not None:
             paths.append(np.array(path, np.float32))
     return checks.finite("info['features']", features), tuple(paths)

@@ -118,7 +118,7 @@ def estimated_model(world, recording, clone, states: int = 400):
     np.add.at(counts, (*pairs, np.where(ended, states, vq(after, centres)[0])), 1)
     sums = np.zeros((states + 1, world.n_actions, features.shape[1]))
     np.add.at(sums, pairs, features)
-    names = getattr(world.env.unwrapped, "outcome_features", world.feature_names)
+    names = world.hook("outcome_features", world.feature_names)
     totals = counts.sum(axis=2, keepdims=True)
     model = irl.TabularMDP(
         counts / totals,

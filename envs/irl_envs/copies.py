@@ -4,6 +4,7 @@ import copy
 
 from irl_envs.arrays import Floats
 from irl_envs.batch import Batch, EnvBatch
+from irl_envs.likeness import holds_closure, survives_copying
 from irl_envs.world import World
 
 MAX_ENV_COPIES = 16  # each steps in Python, so more would only share the policy's cost further
@@ -12,8 +13,12 @@ MAX_ENV_COPIES = 16  # each steps in Python, so more would only share the policy
 def own_batch(world: World, copies: int, seed: int, weights: Floats | None) -> Batch:
     """Up to `copies` copies, which no other batch disturbs unless `shares_env` says so."""
     batch = world.batch(copies, seed, weights)
+    if not isinstance(batch, EnvBatch):
+        return batch
     # An env with the user's own wrappers, or a window, may hold things that must not be doubled.
-    if not isinstance(batch, EnvBatch) or world.spec is None or world.env.render_mode == "human":
+    if world.claimed_spec is None or world.env.render_mode == "human":
+        return batch
+    if holds_closure(world.env.unwrapped) or not survives_copying(world.env.unwrapped):
         return batch
     try:
         envs = [copy.deepcopy(batch.env) for _ in range(min(copies, MAX_ENV_COPIES))]

@@ -15,6 +15,7 @@ import numpy as np
 
 from irl_envs import checks, user_code
 from irl_envs.arrays import Array, Bools, Floats, Ints
+from irl_envs.paths import portable
 
 KINDS = ("observation", "bins", "radial", "state")
 RESOLUTION = 8
@@ -133,7 +134,7 @@ class OwnFunction:
 
     @property
     def recipe(self) -> dict[str, Any]:
-        return {"function": self.name}
+        return {"function": portable(self.name)}
 
     def tried_on(self, before: Any, action: int, after: Any) -> "OwnFunction":
         found = self._call(before, action, after)

@@ -35,7 +35,7 @@ def featured(world: World, stored: FeatureMap | None = None, seen: Sequence[Arra
     withheld = isinstance(stored, OwnFunction) and stored.function is None
     if stored is not None and not (withheld and isinstance(chosen, OwnFunction)):
         chosen = stored
-    if chosen is world.features and world.feature_names:
+    if chosen is world.features and world.reports_features:
         return world
     if isinstance(chosen, OwnFunction):
         return world.with_features(chosen if chosen.names else _tried(chosen, world))
@@ -54,7 +54,7 @@ def fingerprint(world: World) -> int | None:
     for source in (kind, function):
         with suppress(OSError, TypeError):  # there is no function, or it has no file
             code = zlib.crc32(inspect.getsource(source).encode(), code)
-    reported = world.features or (world.feature_names and not world.model)
+    reported = world.features or (world.reports_features and not world.model)
 
     def once() -> int:
         batch, found = EnvBatch(world.env, 0, None, world.features), code

@@ -1,7 +1,7 @@
 """Other people's Gymnasium envs: which are supported, and what is known of the classic ones."""
 
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Collection, KeysView, Set
 from typing import Any, NamedTuple
 
 import gymnasium
@@ -25,6 +25,7 @@ class Classic(NamedTuple):
     idle_action: str | None
     observation_names: tuple[str, ...]
     state_of: Callable[[Array], Array]  # the env's `state`, from an observation
+    plane: tuple[str, str] = ("position", "velocity")  # the first two numbers of that state
 
 
 def _acrobot_state(seen: Array) -> Array:
@@ -44,6 +45,7 @@ _CLASSICS = {
         "coast",
         ("cos1", "sin1", "cos2", "sin2", "velocity1", "velocity2"),
         _acrobot_state,
+        ("angle1", "angle2"),
     ),
 }
 
@@ -75,27 +77,62 @@ def _takes_seed(core: Any) -> bool:
 
 
 def read_wrappers(env: Env) -> tuple[str | None, int | None]:
-    """The name of a wrapper that may change the rules, and the tightest time limit."""
+    """What may change the rules, in words, and the tightest time limit."""
     altered_by, limits = None, []
-    while isinstance(env, gymnasium.Wrapper):
-        if isinstance(env, TimeLimit):
-            limits.append(env._max_episode_steps)
-        elif type(env).__name__ not in _HARMLESS_WRAPPERS:
-            altered_by = type(env).__name__
-        env = env.env
+    for layer in _layers(env):
+        kind = type(layer)
+        harmless = kind.__module__.startswith("gymnasium.") and kind.__name__ in _HARMLESS_WRAPPERS
+        if isinstance(layer, TimeLimit):
+            limits.append(layer._max_episode_steps)
+        if isinstance(layer, gymnasium.Wrapper) and not harmless:
+            altered_by = f"the wrapper {kind.__name__}"
+        for method in sorted({"step", "reset"} & vars(layer).keys()):
+            altered_by = f"its replaced {method}"
     return altered_by, min(limits, default=None)
 
 
-def own_attribute(layer: Any, name: str, default: Any = None) -> Any:
-    """Before Gymnasium 1.0, a wrapper would also answer with the attributes of what it wraps."""
-    return default if inspect.getattr_static(layer, name, None) is None else getattr(layer, name)
+def _layers(env: Env) -> list[Any]:
+    """From the outermost wrapper to the unwrapped env."""
+    return [env, *_layers(env.env)] if isinstance(env, gymnasium.Wrapper) else [env]
 
 
-def layer_with(env: Env, name: str) -> Any:
-    """The outermost wrapper that itself has this attribute, or else the unwrapped env."""
-    while isinstance(env, gymnasium.Wrapper) and own_attribute(env, name) is None:
-        env = env.env
-    return env
+def names_in(layer: Any, attribute: str) -> tuple[str, ...]:
+    """The names that this layer itself lists in `attribute`; none if that is anything else."""
+    # Before Gymnasium 1.0, a wrapper would also answer with the attributes of what it wraps.
+    if inspect.getattr_static(layer, attribute, None) is None:
+        return ()
+    return _names(getattr(layer, attribute, None))
+
+
+def _names(value: Any) -> tuple[str, ...]:
+    listed = isinstance(value, Collection) and not isinstance(value, str | Set)
+    listed = listed or isinstance(value, KeysView)
+    return tuple(map(str, value)) if listed and all(isinstance(n, str) for n in value) else ()
+
+
+def layer_naming(env: Env, attribute: str) -> Any:
+    """The outermost wrapper that lists names in `attribute`, or else the unwrapped env."""
+    return next((one for one in _layers(env) if names_in(one, attribute)), env.unwrapped)
+
+
+def action_names(env: Env) -> tuple[tuple[str, ...], str | None]:
+    """The names that are stated or known, if any, and that of the action for doing nothing."""
+    names = names_in(layer_naming(env, "action_names"), "action_names")
+    core, idle = env.unwrapped, env.metadata.get("idle_action")
+    if known := classic(core):
+        return names or known.action_names, idle or known.idle_action
+    if not names and any(kind.__module__.startswith("ale_py.") for kind in type(core).__mro__):
+        return tuple(name.lower() for name in core.get_action_meanings()), idle or "noop"  # type: ignore[attr-defined]
+    return names, idle
+
+
+def has_place(core: Any) -> bool:
+    """Whether it has a method `place(observation)`."""
+    try:
+        inspect.signature(core.place).bind(None)
+    except (AttributeError, TypeError, ValueError):
+        return False
+    return True
 
 
 def is_structured(space: Any) -> bool:

@@ -10,6 +10,8 @@ from gymnasium.envs.registration import load_env_creator
 
 from irl_envs import SHORT_NAMES, checks, user_code
 from irl_envs.archives import read_npz
+from irl_envs.hooks import Hooks
+from irl_envs.likeness import survives_copying
 from irl_envs.spec import TABULAR_ID, WorldSpec
 from irl_envs.tabular.model import TabularMDP
 from irl_envs.tabular.simulator import TabularEnv
@@ -26,12 +28,14 @@ def make_world(source: WorldLike, **options: Any) -> World:
     if isinstance(source, World):
         if not options:
             return source
-        asked = {"features": source.asked_features} if source.asked_features else {}
+        asked: dict[str, Any] = {"features": source.asked_features} if source.asked_features else {}
         if source.spec is None:
-            return make_world(source.given_env, **({"discount": source.discount} | asked | options))
+            asked |= {"discount": source.discount, "resolution": source.resolution}
+            return make_world(source.given_env, **(asked | options))
         return _from_spec(source.spec, asked | options)
     if isinstance(source, WorldSpec):
-        kept = {name: value for name, value in source.options.items() if name not in options}
+        stored = source.options | source.local
+        kept = {name: value for name, value in stored.items() if name not in options}
         if check := _hook(source, "check_stored"):
             check(kept)
         if ":" in str(named := kept.get("features")) and isinstance(named, str):
@@ -88,8 +92,15 @@ def drawable(world: World) -> World:
 
 def unplayed(world: World) -> World:
     """The same world made anew, where it can be: play leaves handles that cannot be copied."""
-    asked = {"features": world.asked_features} if world.asked_features else {}
-    return world if world.spec is None else _from_spec(world.spec, asked)
+    if world.spec is not None:
+        asked = {"features": world.asked_features} if world.asked_features else {}
+        return _from_spec(world.spec, asked)
+    if not survives_copying(world.env.unwrapped):
+        raise ValueError(
+            f"a copy of {world.name} would lack the changes made to it since it was constructed, "
+            "so it cannot be sent to workers; pass workers=0, or make the changes in a subclass"
+        )
+    return world
 
 
 def standard(spec: WorldSpec) -> WorldSpec:
@@ -100,9 +111,11 @@ def standard(spec: WorldSpec) -> WorldSpec:
 
 def _hook(spec: WorldSpec, name: str) -> Any:
     try:
-        return getattr(_creator(spec.id), name, None) if spec.id in gymnasium.registry else None
+        creator = _creator(spec.id) if spec.id in gymnasium.registry else None
     except (gymnasium.error.Error, ImportError) as error:
         raise ValueError(f"{spec.id} could not be made: {error!r}") from error
+    ours = isinstance(creator, type) and issubclass(creator, Hooks)
+    return getattr(creator, name, None) if ours else None
 
 
 def _creator(env_id: str) -> Any:
@@ -111,7 +124,7 @@ def _creator(env_id: str) -> Any:
 
 
 def _from_spec(spec: WorldSpec, changes: dict[str, Any]) -> World:
-    options = spec.options | changes
+    options = spec.options | spec.local | changes
     if spec.id == TABULAR_ID:
         for name in changes:
             checks.one_of(
@@ -147,7 +160,7 @@ def _from_id(env_id: str, options: dict[str, Any]) -> World:
             env = gymnasium.make(env_id, disable_env_checker=True, **own)
     except (gymnasium.error.Error, ImportError, TypeError, KeyError, AssertionError) as error:
         raise ValueError(f"{env_id} could not be made with {options}: {error!r}") from error
-    return World(env, **{name: options.get(name) for name in outer})
+    return World(env, as_made=True, **{name: options.get(name) for name in outer})
 
 
 def _read_model(path: Path) -> TabularMDP:

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from irl_envs.arrays import Array
+from irl_envs.paths import same_but_for_folders
 
 TABULAR_ID = "TabularMDP"
 # Options that change how play is valued or how long it lasts, but not what an action does.
@@ -22,6 +23,8 @@ class WorldSpec:
     id: str  # a versioned Gymnasium id, or TABULAR_ID
     options: dict[str, Any]  # JSON values
     arrays: dict[str, Array] = field(default_factory=dict, repr=False)
+    # The options that name files, with absolute paths. They serve this process and are not stored.
+    local: dict[str, Any] = field(default_factory=dict, repr=False)
 
     def __post_init__(self) -> None:
         # Options look the same before and after saving: tuples and arrays become lists.
@@ -34,7 +37,7 @@ class WorldSpec:
             return f"the world was {self.id} and is now {other.id}"
         for name in sorted((self.options.keys() | other.options.keys()) - set(ignoring)):
             was, now = self.options.get(name), other.options.get(name)
-            if was != now:
+            if not same_but_for_folders(was, now):
                 brief = len(f"{was}{now}") < 60 and "\n" not in f"{was}{now}"
                 return f"{name} was {was!r} and is now {now!r}" if brief else f"the {name} differs"
         for key in sorted(self.arrays.keys() | other.arrays.keys()):

@@ -1,24 +1,13 @@
 """One view of any world: ours, a Gymnasium env, or a tabular model.
 
-An env may describe itself through these attributes, all optional. A wrapper may bring the names.
+Of other people's envs, only what the manual names is read, and only if it has this form:
 
-    feature_names   names of the entries of each step's info["features"]
-    features_of     (observations) -> the features of arriving at each, for play without a seed
-    action_names    one name per action; observation_names likewise
+    feature_names   names of the entries of each step's info["features"]; a wrapper may bring them
+    action_names    one name per action; a wrapper may bring them
+    P               P[state][action] lists (probability, next state, reward, terminated)
     place           (observation) -> None; puts the env into that state, so imports can be checked
-    discount        what methods and agents use by default
-    id, options     a registered id and JSON arguments that rebuild it
-    demonstrators   {name: () -> Policy}, scripted players
-    make_batch      (copies, seed, weights, max_steps) -> Batch, to step many copies at once
-    max_copies      the most that a rollout should ask of make_batch
-    seat            (policy, agent or path) -> the same, or a policy that plays it here
-    make_scorer     (batch) -> Scorer, for measures beside the return
-    setting         a few words on the options, for the heading of an evaluation
 
-Two static methods of its class are given the options that a file has stored:
-
-    check_stored    (options) -> None; raises if they would run code that the user has not named
-    standard        (options) -> the options under which agents are compared
+Our own envs say more, through `irl_envs.hooks.Hooks`.
 """
 
 import copy
@@ -27,13 +16,18 @@ from collections.abc import Callable, Mapping
 from functools import cached_property
 from typing import Any, Protocol, TypeAlias, cast
 
+import gymnasium
+import numpy as np
+from gymnasium.envs.toy_text import FrozenLakeEnv
 from gymnasium.wrappers import TimeLimit
 
-from irl_envs import checks, foreign
+from irl_envs import checks, foreign, likeness
 from irl_envs.arrays import Array, Bools, Floats, Ints
 from irl_envs.batch import Batch, Env, EnvBatch
 from irl_envs.features import KINDS, FeatureMap, OwnFunction, from_recipe
 from irl_envs.grid import Grid
+from irl_envs.hooks import ABOUT_FEATURES, Hooks
+from irl_envs.paths import portable
 from irl_envs.rollout import Policy
 from irl_envs.spec import TABULAR_ID, WorldSpec
 from irl_envs.tabular import tables
@@ -42,6 +36,7 @@ from irl_envs.tabular.simulator import TabularBatch, TabularEnv, default_time_li
 
 DEFAULT_DISCOUNT = 0.99
 DEFAULT_TIME_LIMIT, MAX_STEPS = 10_000, 1_000_000_000
+_TABULAR_RULES = TabularEnv.step, TabularEnv.reset
 
 
 class Scorer(Protocol):
@@ -56,6 +51,7 @@ class World:
     """A Gymnasium env with discrete actions, and all that the toolkit can find out about it.
 
     `features`, `resolution` and `discount` are for envs that do not take such options themselves.
+    `as_made` says that nobody has had the env since its constructor, which saves checking that.
     """
 
     def __init__(
@@ -65,15 +61,18 @@ class World:
         features: Any = None,
         resolution: int | None = None,
         discount: float | None = None,
+        as_made: bool = False,
     ) -> None:
         if isinstance(env, TabularMDP):
             env = TabularEnv(env)
         foreign.check_supported(env)
         self.given_env, self._core = env, cast(Any, env.unwrapped)
         self._altered_by, self._time_limit = foreign.read_wrappers(env)
-        self._reporter = foreign.layer_with(env, "feature_names")
-        self._given_discount = discount
-        own_discount = getattr(self._core, "discount", DEFAULT_DISCOUNT)
+        if isinstance(self._core, TabularEnv) and self._core.start_state is not None:
+            self._altered_by = "its start_state"
+        self._reporter = foreign.layer_naming(env, "feature_names")
+        self._given_discount, self._as_made = discount, as_made
+        own_discount = self.hook("discount", DEFAULT_DISCOUNT)
         self.discount = checks.number(
             "discount", own_discount if discount is None else discount, 0, 1
         )
@@ -85,16 +84,14 @@ class World:
         self.features: FeatureMap | None = None
         self._describe()
         self.action_names, self.idle_action = self._name_actions()
-        self.demonstrators: Mapping[str, Callable[[], Policy]] = getattr(
-            self._core, "demonstrators", {}
-        )
-        self.setting: str = getattr(self._core, "setting", "")
+        self.demonstrators: Mapping[str, Callable[[], Policy]] = self.hook("demonstrators", {})
+        self.setting: str = self.hook("setting", "")
         self.has_reward = not (
             isinstance(self._core, TabularEnv) and self._core.model.true_rewards is None
         )
 
         # Every episode must end, or an agent that walks in circles would never be evaluated.
-        limits = [n for n in (self._time_limit, getattr(self._core, "max_steps", None)) if n]
+        limits = [n for n in (self._time_limit, self.hook("max_steps")) if n]
         fallback = default_time_limit(self.model) if self.model else DEFAULT_TIME_LIMIT
         self.max_steps = checks.whole("the time limit", min(limits, default=fallback), 1, MAX_STEPS)
         self.env = foreign.plain(env if limits else TimeLimit(env, self.max_steps))
@@ -104,44 +101,71 @@ class World:
 
     @property
     def name(self) -> str:
-        return self.spec.id if self.spec else type(self._core).__name__
+        return self.claimed_spec.id if self.claimed_spec else type(self._core).__name__
 
     @cached_property
     def spec(self) -> WorldSpec | None:
-        """How to rebuild this world; None if that would take the user's own code."""
+        """How to rebuild this world; None if that takes the user's code, or later changes to it."""
+        spec = self.claimed_spec
+        if spec is None or self._as_made or spec.id == TABULAR_ID:
+            return spec
+        arguments = dict(self._arguments())
+        if self._core.render_mode and "rgb_array" in self._core.metadata.get("render_modes", ()):
+            arguments["render_mode"] = "rgb_array"  # drawing leaves traces too
+        unchanged = likeness.is_like(
+            self._core, lambda: gymnasium.make(spec.id, disable_env_checker=True, **arguments)
+        )
+        return spec if unchanged else None
+
+    @cached_property
+    def claimed_spec(self) -> WorldSpec | None:
+        """How the env was made, whatever has been done to it since."""
         core = self._core
-        extra = {
-            "features": getattr(self.asked_features, "recipe", self.asked_features),
-            "resolution": self.resolution,
-            "discount": self._given_discount,
-            "max_episode_steps": self._time_limit,
-        }
-        extra = {name: value for name, value in extra.items() if value is not None}
         if self._altered_by:
             return None
         if type(core) is TabularEnv:
             options, arrays = core.model.to_saved()
             limit = {"max_steps": self.max_steps, "discount": self.discount}
             return WorldSpec(TABULAR_ID, options | limit, arrays)
-        if "id" in vars(type(core)):  # a subclass has other rules than the id that it inherits
-            return None if core.options is None else WorldSpec(core.id, core.options | extra)
-        if core.spec is None:
+        if self._defines("id"):
+            env_id = None if core.options is None else core.id
+        else:
+            env_id = core.spec and core.spec.id
+        if env_id not in gymnasium.registry:
             return None
-        options = {name: value for name, value in core.spec.kwargs.items() if name != "render_mode"}
-        if options.get("map_name", "") is None:  # FrozenLake drew a map at random
-            options["desc"] = [row.tobytes() for row in core.desc]
+        # An env that was taken out of its TimeLimit must not be put back into it.
+        lifted = gymnasium.registry[env_id].max_episode_steps and self.max_steps
+        extra = {
+            "features": getattr(self.asked_features, "recipe", self.asked_features),
+            "resolution": self.resolution,
+            "discount": self._given_discount,
+            "max_episode_steps": self._time_limit or lifted,
+        }
+        options = self._arguments() | {n: value for n, value in extra.items() if value is not None}
         try:
-            return WorldSpec(core.spec.id, options | extra)
+            options = WorldSpec(env_id, options).options
         except TypeError:
             return None
+        stored = portable(options)
+        return WorldSpec(env_id, stored, local={n: v for n, v in options.items() if v != stored[n]})
+
+    def _arguments(self) -> dict[str, Any]:
+        core = self._core
+        if self._defines("id"):
+            return dict(core.options)
+        options = {name: value for name, value in core.spec.kwargs.items() if name != "render_mode"}
+        if isinstance(core, FrozenLakeEnv) and options.get("map_name", "") is None:
+            options["desc"] = [
+                bytes(row).decode() for row in np.array(core.desc)
+            ]  # drawn at random
+        return options
 
     @cached_property
     def observation_names(self) -> tuple[str, ...]:
         """One for each number of an observation."""
-        shape = self.env.observation_space.shape or ()
-        names = tuple(self._stated("observation_names", ()))
-        if len(names) == math.prod(shape):
-            return names
+        shape, known = self.env.observation_space.shape or (), foreign.classic(self._core)
+        if known and len(known.observation_names) == math.prod(shape):
+            return known.observation_names
         return tuple(f"state{n}" for n in range(math.prod(shape))) if shape else ("state",)
 
     def with_features(self, features: FeatureMap) -> "World":
@@ -151,13 +175,33 @@ class World:
         return world
 
     def hook(self, name: str, default: Any = None) -> Any:
-        """What the env says of its own features, unless others have taken their place."""
-        return default if self.features else foreign.own_attribute(self._reporter, name, default)
+        """What one of our own envs declares under this name of `Hooks`, or else `default`."""
+        replaced = name in ABOUT_FEATURES and (self.features or self._reporter is not self._core)
+        if replaced or not isinstance(self._core, Hooks):
+            return default
+        return getattr(self._core, name, default)
+
+    def _defines(self, name: str) -> bool:
+        """Whether a hook is its class's own: a subclass may have other rules than it inherits."""
+        return isinstance(self._core, Hooks) and name in vars(type(self._core))
+
+    @cached_property
+    def reports_features(self) -> bool:
+        """Whether steps come with features: `feature_names` alone may mean something else."""
+        if self.model or self.features or not self.feature_names:
+            return bool(self.feature_names)
+        if isinstance(self._reporter, Hooks):
+            return True
+        self.env.reset(seed=0)
+        info = self.env.step(0)[-1]
+        if "features" in info:
+            checks.finite("info['features']", info["features"], (len(self.feature_names),))
+        return "features" in info
 
     @property
     def placeable(self) -> bool:
         """Whether an observation is all that it takes to put the env into a state."""
-        own = hasattr(self._core, "place") or foreign.classic(self._core) is not None
+        own = foreign.has_place(self._core) or foreign.classic(self._core) is not None
         return self.model is not None or (own and not self._altered_by)
 
     def place(self, observation: Any) -> None:
@@ -175,7 +219,7 @@ class World:
             return self.model
         if self._altered_by:
             raise ValueError(
-                f"{purpose} needs a transition table, but the wrapper {self._altered_by} may "
+                f"{purpose} needs a transition table, but {self._altered_by} may "
                 "change the rules; pass the env without it, or an irl.TabularMDP"
             )
         raise ValueError(f"{purpose} needs a transition table, and {self.name} has none")
@@ -185,8 +229,8 @@ class World:
         """Whether many copies can step at once, under the same rules as the env's own `step`."""
         if self.model is not None:
             core = type(self._core)
-            return core in tables.LEGENDS or core.step is TabularEnv.step
-        return not (self._altered_by or self.features) and "make_batch" in vars(type(self._core))
+            return core in tables.LEGENDS or (core.step, core.reset) == _TABULAR_RULES
+        return not (self._altered_by or self.features) and self._defines("make_batch")
 
     @property
     def resumable(self) -> bool:
@@ -198,7 +242,7 @@ class World:
         if self.batched and self.model is not None:
             return TabularBatch(self.model, copies, seed, weights, self.max_steps)
         if self.batched:
-            copies = min(copies, getattr(self._core, "max_copies", copies))
+            copies = min(copies, self.hook("max_copies", copies))
             batch: Batch = self._core.make_batch(copies, seed, weights, self.max_steps)
             return batch
         if self.model and not self.features and not isinstance(self._core, TabularEnv):
@@ -209,17 +253,19 @@ class World:
         """The demonstrator of this name, or `player` as this world needs it to be able to play."""
         if isinstance(player, str) and player in self.demonstrators:
             return self.demonstrators[player]()
-        return self._core.seat(player) if hasattr(self._core, "seat") else player
+        return seat(player) if (seat := self.hook("seat")) else player
 
     def scorer(self, batch: Batch) -> Scorer | None:
-        return self._core.make_scorer(batch) if hasattr(self._core, "make_scorer") else None
+        return make(batch) if (make := self.hook("make_scorer")) else None
 
     def _describe(self) -> None:
         self.model, self.grid = self._tabulate()
-        described = self.model or self.features or self._reporter
-        names = self.features.names if self.features else getattr(described, "feature_names", ())
-        self.feature_names: tuple[str, ...] = tuple(names)
-        self.true_weights: Floats | None = foreign.own_attribute(described, "true_weights")
+        reported = foreign.names_in(self._reporter, "feature_names")
+        names = self.model.feature_names if self.model else reported
+        self.feature_names: tuple[str, ...] = self.features.names if self.features else names
+        self.true_weights: Floats | None = (
+            self.model.true_weights if self.model else self.hook("true_weights")
+        )
 
     def _tabulate(self) -> tuple[TabularMDP | None, Grid | None]:
         asked = self.asked_features
@@ -238,17 +284,11 @@ class World:
 
     def _name_actions(self) -> tuple[tuple[str, ...], str | None]:
         """Their names, and the one that happens in real time when nothing is pressed."""
-        names = self.model.action_names if self.model else self._stated("action_names", ())
-        idle = self.given_env.metadata.get("idle_action") or self._stated("idle_action", None)
-        if not names and hasattr(self._core, "get_action_meanings"):  # as Atari games have
-            names, idle = [name.lower() for name in self._core.get_action_meanings()], "noop"
+        names, idle = foreign.action_names(self.given_env)
+        names = self.model.action_names if self.model else names
         if len(set(names)) != self.n_actions:
-            names = [f"action{index}" for index in range(self.n_actions)]
-        return tuple(names), idle if idle in names else None
-
-    def _stated(self, name: str, default: Any) -> Any:
-        known = getattr(foreign.classic(self._core), name, default)
-        return getattr(foreign.layer_with(self.given_env, name), name, known)
+            names = tuple(f"action{index}" for index in range(self.n_actions))
+        return names, idle if idle in names else None
 
 
 WorldLike: TypeAlias = World | Env | TabularMDP | WorldSpec | str

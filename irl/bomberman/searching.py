@@ -75,7 +75,7 @@ class SearchPolicy(Randomised):
         return (tried + self.rng.random(tried.shape)).argmax(axis=1)
 
     def check(self, world: World) -> None:
-        if getattr(world.env.unwrapped, "id", None) != WORLD_ID:
+        if world.hook("id") != WORLD_ID:
             raise ValueError(f"this search plays {WORLD_ID}, not {world.name}")
         if self.guide is not None:
             self.guide.check(world)

@@ -92,7 +92,7 @@ def fit(
 def default_method(world: World) -> str:
     if world.model is not None:
         return "mlirl"
-    own: str | None = getattr(world.env.unwrapped, "default_method", None)
+    own: str | None = world.hook("default_method")
     return own if own and world.batched else "projection"
 
 

@@ -151,7 +151,7 @@ def likeliest(ahead: Floats, actions: Ints, counts: Floats, prior: float) -> tup
 def _weighed(world: World, names: Sequence[str] | str | None) -> list[int]:
     known = world.feature_names
     if names is None:
-        names = getattr(world.env.unwrapped, "outcome_features", known)
+        names = world.hook("outcome_features", known)
     if isinstance(names, str):
         names = known if names == "all" else [name.strip() for name in names.split(",")]
     return sorted({known.index(checks.one_of("feature", name, known)) for name in names})

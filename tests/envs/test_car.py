@@ -110,15 +110,16 @@ def test_cars_stay_out_of_walls_and_features_within_bounds(seed):
     assert crashes > 1000
 
 
-def test_a_car_in_a_batch_drives_as_it_does_alone():
+@pytest.mark.parametrize("car", [0, -1])
+def test_a_car_in_a_batch_drives_as_it_does_alone(car):
     world = irl.make_world("car", track=BOX)
     many, one = world.batch(CARS_PER_SPACE + 2, 0), world.batch(1, 0)
     for batch in (many, one):
         batch.reset(np.ones(len(batch.steps), bool))
-    one.headings[0] = many.headings[-1]
+    one.headings[0] = many.headings[car]
     for actions in np.random.default_rng(0).integers(3, size=(300, len(many.steps))):
-        together, alone = many.step(actions), one.step(actions[-1:])
-        np.testing.assert_allclose(together.observations[-1], alone.observations[0], atol=1e-4)
+        together, alone = many.step(actions), one.step(actions[[car]])
+        np.testing.assert_allclose(together.observations[car], alone.observations[0], atol=1e-4)
 
 
 def test_a_reset_forgets_the_last_crash():
@@ -132,7 +133,7 @@ def test_vector_env_restarts_and_keeps_the_last_observation():
     if gymnasium.__version__ < "1":
         envs = gymnasium.make_vec("ToyCar-v0", 5, "custom", vector_kwargs={"max_steps": 2})
     else:
-        envs = gymnasium.make_vec("ToyCar-v0", 5, max_steps=2)
+        envs = gymnasium.make_vec("ToyCar-v0", 5, max_steps=2, autoreset_mode="SameStep")
     envs.reset(seed=0)
     envs.step(np.zeros(5, int))
     observations, _, terminated, truncated, info = envs.step(np.zeros(5, int))

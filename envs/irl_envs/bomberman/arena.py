@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -47,6 +47,9 @@ class Arena:
         self.games = self._blank.repeat(copies)
         self.copies = np.arange(copies)
         self._threads = _cores() if threads is None else checks.whole("threads", threads)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_pool"}
 
     def deal(self, which: Ints) -> None:
         """Begin new rounds. The n-th to begin has the same board however the others went."""

@@ -30,7 +30,6 @@ class BombermanBatch:
         self._observe, self._weights, self._max_steps = observation, weights, max_steps
         self._observations = observation(self.games, self.seat)
         self._features: Floats = np.zeros((len(self.games), len(FEATURES)))
-        self._actions = self.games["action"][:, self.seat]
         _play(self.games[:0], True, self._features)  # compiles now, not during a real-time round
 
     def reset(self, which: Bools) -> Array:
@@ -44,7 +43,7 @@ class BombermanBatch:
     def step(self, actions: Ints) -> Step:
         games, count, scripted = self.games, len(self.games), not self.arena.guests
         self._features = features = np.zeros((count, len(FEATURES)))
-        self._actions[:] = actions
+        games["action"][:, self.seat] = actions
         self.arena.ask_guests(games, self.copies)
 
         def play(part: slice) -> int:

@@ -30,11 +30,17 @@ class CoursePlayer:
 
     def __init__(self, folder: Path, size: int) -> None:
         self._folder = folder = folder.resolve()
+        self._size = size
         self._modules = _course_modules(folder, size)
         self._selves: dict[int, SimpleNamespace] = {}
         self._rounds: dict[int, int] = {}
         with self._as_in_the_course(0):
             self._callbacks = importlib.import_module(f"{_PACKAGE}.{folder.name}.callbacks")
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A copy imports the folder anew, and keeps what the agent remembers."""
+        memory = {"_selves": self._selves, "_rounds": self._rounds}
+        return type(self), (self._folder, self._size), memory
 
     def begin(self, copies: int, rng: np.random.Generator) -> None:
         """Its random numbers follow from its seat's dice, so that a recording replays."""

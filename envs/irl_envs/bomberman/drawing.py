@@ -1,6 +1,7 @@
 """Pictures of a round, drawn with pygame. No display is needed."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import pygame
@@ -46,6 +47,9 @@ class Painter:
             sprites |= {f"bomb {seat} {fuse}": _bomb(seat, fuse) for fuse in range(4)}
         self._sprites = {n: pygame.transform.smoothscale(s, tile) for n, s in sprites.items()}
         self._icons = [pygame.transform.smoothscale(_player(s), (36, 36)) for s in range(4)]
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self._size, self._names)  # pygame's surfaces cannot be pickled
 
     def frame(self, game: Record) -> Array:
         """(height, width, 3) uint8."""

@@ -11,8 +11,8 @@ import gymnasium
 import numpy as np
 
 from irl_envs import checks
-from irl_envs.adapters import BatchedEnv, BatchedVectorEnv
-from irl_envs.arrays import Floats
+from irl_envs.adapters import USUAL_MODE, BatchedEnv, BatchedVectorEnv
+from irl_envs.arrays import Array, Floats
 from irl_envs.batch import Batch
 from irl_envs.bomberman import players
 from irl_envs.bomberman.arena import Arena
@@ -154,10 +154,8 @@ class BombermanEnv(BatchedEnv):
         foreign = any(trained.get(name, value) != value for name, value in own.items())
         return self._demonstrator(player) if foreign or players.is_course_folder(player) else player
 
-    def render(self) -> Any:
-        if self.render_mode != "rgb_array" or self.batch is None:
-            return None
-        return self._painter.frame(self.batch.games[0])
+    def frame(self, batch: BombermanBatch, copy: int) -> Array:
+        return self._painter.frame(batch.games[copy])
 
     def _player(self, entry: Any) -> players.Player:
         return players.make_player(entry, self.observation, self.rules.size)
@@ -172,8 +170,8 @@ class BombermanEnv(BatchedEnv):
         return Painter(self.rules.size, ["player", *self.opponent_names])
 
 
-def make_vector_env(num_envs: int = 1, **options: Any) -> BatchedVectorEnv:
-    return BatchedVectorEnv(BombermanEnv(**options), num_envs)
+make_vector_env = partial(BatchedVectorEnv, BombermanEnv)
+make_vec = partial(make_vector_env, autoreset_mode=USUAL_MODE)  # for gymnasium.make_vec
 
 
 def _weights(reward: Any) -> Floats:

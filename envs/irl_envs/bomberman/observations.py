@@ -91,6 +91,10 @@ class Observation(NamedTuple):
     states: int = 0  # for a table, how many states `to_state` makes of those entries
     to_state: Callable[[Array], Array] = np.asarray
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """By name: a kernel that is pickled whole is compiled again."""
+        return _named, (next(name for name, one in OBSERVATIONS.items() if one is self),)
+
     def shape(self, size: int) -> tuple[int, ...]:
         return (len(PLANES), size, size) if self.names is PLANES else (len(self.names),)
 
@@ -104,6 +108,10 @@ class Observation(NamedTuple):
         out = np.zeros((len(games), *self.shape(games["size"][0])), self.dtype)
         self.fill(games, seat, out)
         return self.to_state(out)
+
+
+def _named(name: str) -> Observation:
+    return OBSERVATIONS[name]
 
 
 OBSERVATIONS = {

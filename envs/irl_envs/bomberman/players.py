@@ -153,7 +153,7 @@ def listed(opponents: Any) -> list[Any]:
 
 
 def _anchored(entry: Any) -> Any:
-    """Paths are made absolute, so that a stored world finds them from any folder."""
+    """Paths are made absolute, which tells them from names. A file keeps them `portable`."""
     if not isinstance(entry, str | os.PathLike) or entry in SCRIPTS:
         return entry
     return str(Path(entry).resolve() if Path(entry).exists() else entry)
@@ -168,9 +168,10 @@ def make_player(entry: Any, observation: str, size: int) -> Player:
         try:
             entry = pkgutil.resolve_name(_LOAD_AGENT)(entry)
         except FileNotFoundError:
-            if len(Path(entry).parts) == 1:
+            if entry == Path(entry).name:
                 checks.one_of("opponent", entry, SCRIPTS)
             raise ValueError(
-                f"{entry} is neither an agent nor a folder with callbacks.py"
+                f"{entry} is neither an agent nor a folder with callbacks.py. If it lies "
+                "elsewhere, name the opponents with --set opponents=PATH,..."
             ) from None
     return PolicyPlayer(entry, observation, size)

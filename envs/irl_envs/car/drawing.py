@@ -1,5 +1,7 @@
 """Pictures of a car on its track, drawn with pygame. No display is needed."""
 
+from typing import Any
+
 import numpy as np
 import pygame
 
@@ -14,15 +16,19 @@ _RAY_PAINT = "#8a93a3"
 
 class CarPainter:
     def __init__(self, track: Track) -> None:
+        self._track = track
         paints = np.array([pygame.Color(paint)[:3] for paint in PAINTS], np.uint8)
         cells = pygame.surfarray.make_surface(paints[track.colours.T])
         self._background = pygame.transform.scale(cells, _SIZE)
 
-    def frame(self, cars: Cars) -> Array:
-        """(height, width, 3) uint8, of the first car. Each sensor ends in the colour it sees."""
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self._track,)  # pygame's surfaces cannot be pickled
+
+    def frame(self, cars: Cars, car: int) -> Array:
+        """(height, width, 3) uint8, of one car. Each sensor ends in the colour it sees."""
         surface = self._background.copy()
-        centre = SCALE * pygame.Vector2(*cars.positions[0])
-        heading, observation = cars.headings[0], cars.observe()[0]
+        centre = SCALE * pygame.Vector2(*cars.positions[car])
+        heading, observation = cars.headings[car], cars.observe()[car]
         sensors = len(observation) // 4
 
         def along(angle: float, length: float) -> pygame.Vector2:
@@ -34,7 +40,7 @@ class CarPainter:
             for colour in np.flatnonzero(observation[sensors + 3 * sensor :][:3]):
                 pygame.draw.circle(surface, "white", end, 5)
                 pygame.draw.circle(surface, PAINTS[colour + 1], end, 3)
-        if cars.crashed[0]:
+        if cars.crashed[car]:
             pygame.draw.circle(surface, "white", centre, SCALE * RADIUS + 4)
         pygame.draw.circle(surface, CAR_PAINT, centre, SCALE * RADIUS)
         pygame.draw.line(surface, "#0b3d1a", centre, along(0, RADIUS), 3)

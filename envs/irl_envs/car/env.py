@@ -2,15 +2,15 @@
 
 import os
 from collections.abc import Mapping
-from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from functools import cached_property, partial
+from typing import TYPE_CHECKING
 
 import gymnasium
 import numpy as np
 
 from irl_envs import checks
-from irl_envs.adapters import BatchedEnv, BatchedVectorEnv
-from irl_envs.arrays import Floats
+from irl_envs.adapters import USUAL_MODE, BatchedEnv, BatchedVectorEnv
+from irl_envs.arrays import Array, Floats
 from irl_envs.car.drivers import DRIVERS
 from irl_envs.car.rules import ACTIONS, Cars, feature_names, features_of
 from irl_envs.car.scoring import CrashScorer
@@ -92,8 +92,8 @@ class ToyCarEnv(BatchedEnv):
         weights = self.true_weights if weights is None else weights
         return Cars(self.track, self.sensors, copies, seed, weights, max_steps)
 
-    def render(self) -> Any:
-        return self._painter.frame(self.batch) if self.render_mode == "rgb_array" else None
+    def frame(self, batch: Cars, copy: int) -> Array:
+        return self._painter.frame(batch, copy)
 
     @cached_property
     def _painter(self) -> "CarPainter":
@@ -102,7 +102,5 @@ class ToyCarEnv(BatchedEnv):
         return CarPainter(self.track)
 
 
-def make_vector_env(num_envs: int = 1, **options: Any) -> BatchedVectorEnv:
-    if (limit := options.pop("max_episode_steps", None)) is not None:
-        options["max_steps"] = limit
-    return BatchedVectorEnv(ToyCarEnv(**options), num_envs)
+make_vector_env = partial(BatchedVectorEnv, ToyCarEnv)
+make_vec = partial(make_vector_env, autoreset_mode=USUAL_MODE)  # for gymnasium.make_vec

@@ -1,6 +1,7 @@
 """Round cars among a track's walls, in pymunk. Cars pass through each other."""
 
 import math
+from typing import Any
 
 import numpy as np
 import pymunk
@@ -17,18 +18,30 @@ class Arena:
     """Moves B cars. `positions` and `velocities` are (B, 2), and are updated in place."""
 
     def __init__(self, track: Track, cars: int) -> None:
-        # pymunk reads one record past the cars of a space, for the body that holds the walls.
-        velocities, self.positions = np.zeros((cars + 1, 2)), np.zeros((cars, 2))
-        self.velocities = velocities[:cars]
+        self._track = track
+        self.velocities, self.positions = np.zeros((cars, 2)), np.zeros((cars, 2))
         self._bodies = [pymunk.Body(mass=1, moment=math.inf) for _ in range(cars)]
         self._spaces = []
         for first in range(0, cars, CARS_PER_SPACE):
             last = min(first + CARS_PER_SPACE, cars)
-            source = Buffer()
-            source.set_float_buf(velocities[first : last + 1])
+            # pymunk reads one record more, for the body that holds the walls. It must stay 0.
+            source, records = Buffer(), np.zeros((last - first + 1, 2))
+            source.set_float_buf(records)
             space = _space(track, self._bodies[first:last])
-            self._spaces.append((space, source, self.positions[first:last].data.cast("B")))
+            positions = self.positions[first:last].data.cast("B")
+            self._spaces.append(
+                (space, source, records[:-1], self.velocities[first:last], positions)
+            )
         self._read = Buffer()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A copy gets new spaces: pymunk's buffers point into this one's arrays."""
+        return type(self), (self._track, len(self.positions)), {"positions": self.positions}
+
+    def __setstate__(self, state: dict[str, Floats]) -> None:
+        self.place(np.arange(len(self.positions)), state["positions"])
+        for space, *_ in self._spaces:
+            space.step(1)  # moves nothing, but finds the pushes that walls still owe
 
     def place(self, cars: Ints, positions: Floats) -> None:
         self.positions[cars] = positions
@@ -39,7 +52,8 @@ class Arena:
 
     def move(self) -> None:
         """Move each car by its velocity, and then out of any wall that it has entered."""
-        for space, source, positions in self._spaces:
+        for space, source, records, velocities, positions in self._spaces:
+            records[:] = velocities
             set_space_bodies(space, BodyFields.VELOCITY, source)
             space.step(1)
             space.step(1)  # a step moves first and collides after, so the push comes only now

@@ -42,7 +42,6 @@ class Cars:
     ) -> None:
         self.steps: Ints = np.zeros(copies, np.int64)
         self._arena = Arena(track, copies)
-        self.positions = self._arena.positions
         self.headings = np.zeros(copies)  # clockwise on the screen, from the right
         self.crashed = np.zeros(copies, bool)
         self._aims = np.zeros((copies, 2))
@@ -50,6 +49,10 @@ class Cars:
         self._view = (track.colours, sensor_directions(sensors))
         self._rng = np.random.default_rng(seed)
         self._features: Floats = np.zeros((copies, len(weights)))
+
+    @property
+    def positions(self) -> Floats:
+        return self._arena.positions
 
     def reset(self, which: Bools) -> Array:
         cars, starts = which.nonzero()[0], self._track.starts

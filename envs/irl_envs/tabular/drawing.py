@@ -1,5 +1,7 @@
 """Pictures of a grid world, drawn with pygame. No display is needed."""
 
+from typing import Any
+
 import numpy as np
 import pygame
 
@@ -27,6 +29,9 @@ class GridPainter:
             for shade in (0, 1)
         }
         self._player = self._scaled(_player())
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self._cells,)  # pygame's surfaces cannot be pickled
 
     def frame(self, state: int) -> Array:
         """(height, width, 3) uint8."""

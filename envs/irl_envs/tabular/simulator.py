@@ -10,6 +10,7 @@ from irl_envs import checks
 from irl_envs.arrays import Array, Bools, Floats, Ints, Sparse
 from irl_envs.batch import Step
 from irl_envs.grid import Grid
+from irl_envs.hooks import Hooks
 from irl_envs.jit import kernel
 from irl_envs.tabular.model import TabularMDP
 
@@ -90,7 +91,7 @@ class TabularBatch:
         return self._model.features[self._feature_rows]
 
 
-class TabularEnv(gymnasium.Env[int, int]):
+class TabularEnv(gymnasium.Env[int, int], Hooks):
     """A TabularMDP as a Gymnasium env. Without a true reward it pays 0."""
 
     metadata = {"render_modes": ["rgb_array"], "render_fps": 5}  # noqa: RUF012

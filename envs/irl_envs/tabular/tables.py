@@ -4,7 +4,8 @@ Features are `type`, the kind of thing that happened in a step (known for Gymnas
 three tables), `state`, one per state arrived in, or those of the user's function.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -99,11 +100,21 @@ LEGENDS: dict[type, Legend] = {
 
 
 def has_table(env: Any) -> bool:
+    """Whether `P` begins as a table does. `read_table` checks the rest."""
+    spaces = env.observation_space, env.action_space
+    if not all(isinstance(one, gymnasium.spaces.Discrete) and one.start == 0 for one in spaces):
+        return False
     # A fickle passenger changes the destination outside the table.
-    return (
-        isinstance(env.observation_space, gymnasium.spaces.Discrete)
-        and hasattr(env, "P")
-        and not getattr(env, "fickle_passenger", False)
+    if isinstance(env, toy_text.TaxiEnv) and getattr(env, "fickle_passenger", False):
+        return False
+    with suppress(*checks.MALFORMED):
+        return any(len(_outcomes(env, [state], [0])) for state in range(spaces[0].n))
+    return False
+
+
+def _outcomes(env: Any, states: Sequence[int], actions: Sequence[int]) -> Array:
+    return np.array(
+        [(s, a, *row) for s in states for a in actions for row in env.P[s][a]], _OUTCOME
     )
 
 
@@ -116,8 +127,13 @@ def read_table(
     own = features if isinstance(features, FeatureMap) else None
     by_type = not own and checks.one_of("features", features or kinds[0], kinds) == "type"
     states, actions = int(env.observation_space.n), int(env.action_space.n)
-    listed = [(s, a, *row) for s in range(states) for a in range(actions) for row in env.P[s][a]]
-    outcomes = np.array(listed, _OUTCOME)
+    try:
+        outcomes = _outcomes(env, range(states), range(actions))
+    except checks.MALFORMED as error:
+        raise ValueError(
+            f"P[state][action] must list (probability, next state, reward, terminated) for all "
+            f"{states} states and {actions} actions ({error!r})"
+        ) from None
     pairs = outcomes["state"] * actions + outcomes["action"]
     indptr = pairs.searchsorted(np.arange(states * actions + 1))
     transitions = sparse.csr_array(
