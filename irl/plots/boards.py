@@ -1,6 +1,7 @@
-"""Bomberman: a reward beside the report's, and reward and value over a position."""
+"""Bomberman: recorded play, a reward beside the report's, and reward and value over a position."""
 
-from typing import Any
+from functools import cache
+from typing import Any, cast
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -11,28 +12,39 @@ from irl.plots.charts import _bars
 from irl.policies import MixturePolicy
 from irl.results import Result
 from irl.rewards import Reward, reward_for
-from irl_envs.arrays import Array, Floats
+from irl_demos.recording import Recording
+from irl_demos.replay import replay_infos
+from irl_envs.arrays import Array, Bools, Floats
+from irl_envs.bomberman.report import FEATURES
 from irl_envs.bomberman.state import (
     BOMB_TILE,
     COIN,
     CRATE,
+    GAME,
     NOWHERE,
     SOLID,
     STRIDE,
     WAIT,
+    WALL,
     burning,
 )
 from irl_envs.rollout import rollout
 from irl_envs.world import World
 
-PICTURED_STEP = 90
+PICTURED_STEP, MOST_ROUNDS = 90, 50
+EVENTS = (
+    *("bomb_dropped", "crate_destroyed", "coin_collected", "attack", "killed_opponent"),
+    *("got_killed", "killed_self", "invalid_action"),
+)
 CRATE_COLOUR, TAKEN_COLOUR = "#c8a165", "#b4b8c0"
 HORIZON = 6  # long enough for a bomb to go off
 
 
-def panels(source: Any, world: World) -> style.Panels:
-    """Over a position from one of rule-based's rounds."""
-    if not isinstance(source, Result) or not (source.reward is None or source.reward):
+def panels(source: Recording | Result, world: World) -> style.Panels:
+    """Of a recording, its own rounds; else over a position from one of rule-based's."""
+    if isinstance(source, Recording):  # only a seed tells what the board was
+        return {} if any(e.seed is None for e in source) else _played_panels(source, world)
+    if not (source.reward is None or source.reward):
         return {}
     policy: Any = source.policy.lead if isinstance(source.policy, MixturePolicy) else source.policy
     reward = source.reward or Reward(np.asarray(world.true_weights), world.feature_names)
@@ -52,6 +64,50 @@ def panels(source: Any, world: World) -> style.Panels:
     if hasattr(policy, "q") and getattr(source, "method", "") != "lookahead":
         found["value"] = values
     return found | {"weights": lambda ax: beside_table_2(reward, ax=ax)}
+
+
+def _played_panels(recording: Recording, world: World) -> style.Panels:
+    @cache
+    def played() -> tuple[Array, Floats]:
+        """The games before each step, (steps,), and the steps' features, (steps, K)."""
+        env: Any = world.env.unwrapped
+        games, features = [], []
+        for episode in recording.episodes[:MOST_ROUNDS]:
+            for step, info in enumerate(replay_infos(world, episode)):
+                games += [env.batch.situations()] * (step < len(episode))
+                features += [info["features"]] if step else []
+        return np.concatenate(games, dtype=GAME), np.array(features)
+
+    rounds = min(len(recording), MOST_ROUNDS)
+    span = f"the first {rounds} rounds" if rounds < len(recording) else "all rounds"
+
+    def visits(ax: Axes) -> None:
+        games, features = played()
+        visit_map(games, features[:, FEATURES.index("got_killed")] > 0, f"Visits in {span}", ax=ax)
+
+    def events(ax: Axes) -> None:
+        counts = played()[1].sum(axis=0) / rounds
+        style.axes(ax, f"Events in {span}").set_xlabel("mean per round")
+        _bars(ax, {"mean": counts}, FEATURES, np.array([FEATURES.index(n) for n in EVENTS]))
+        ax.bar_label(cast(Any, ax.containers[0]), fmt="%.3g", fontsize=8, padding=2)
+        ax.margins(x=0.12)
+
+    return {"demonstrator": visits, "events": events}
+
+
+def visit_map(games: Array, fatal: Bools, title: str, *, ax: Axes | None = None) -> Axes:
+    """How often the first player stood on each tile, and where its `fatal` steps began."""
+    ax, size, cells = style.axes(ax, title), games["size"][0], games["cell"][:, 0]
+    visits = np.bincount(cells, minlength=STRIDE**2)
+    shown = np.ma.masked_where(games["tiles"][0] & WALL, visits).reshape(STRIDE, STRIDE)
+    image = ax.imshow(shown[:size, :size], style.COUNTS, vmin=0)
+    ax.figure.colorbar(image, ax=ax, label="steps", shrink=0.75).ax.tick_params(labelsize=9)
+    if fatal.any():
+        y, x = np.divmod(cells[fatal], STRIDE)
+        ax.scatter(x, y, 60, style.SERIES[1], marker="X", label="died", edgecolors=style.INK)
+        ax.legend(frameon=False, fontsize=8, loc="upper center", bbox_to_anchor=(0.5, 0))
+    ax.set_axis_off()
+    return ax
 
 
 def beside_table_2(reward: Reward, *, ax: Axes | None = None) -> Axes:

@@ -7,16 +7,25 @@ from matplotlib.ticker import EngFormatter, MaxNLocator
 from irl.expectations import Expectations
 from irl.plots import style
 from irl.rewards import Reward
-from irl_envs.arrays import Floats, Ints
+from irl_envs.arrays import Bools, Floats, Ints
 
 MOST_BARS = 16
 
 
-def weight_bars(reward: Reward, truth: Floats | None = None, *, ax: Axes | None = None) -> Axes:
-    """The weights, beside the true ones if given; of many, the highest and the lowest."""
-    shown, title = np.arange(len(reward.names)), "Weights"
+def weight_bars(
+    reward: Reward,
+    truth: Floats | None = None,
+    *,
+    among: Bools | None = None,
+    ax: Axes | None = None,
+) -> Axes:
+    """The weights, beside the true ones if given; of many, the highest and the lowest.
+
+    `among` (K,) marks the only features to be shown.
+    """
+    shown, title = np.arange(len(reward)) if among is None else np.flatnonzero(among), "Weights"
     if len(shown) > MOST_BARS:
-        ranked = np.argsort(-reward.weights, kind="stable")
+        ranked = shown[np.argsort(-reward.weights[shown], kind="stable")]
         shown = np.r_[ranked[: MOST_BARS // 2], ranked[-MOST_BARS // 2 :]]
         title = f"Highest and lowest of {len(ranked):,} weights"
     ax = style.axes(ax, title)
@@ -50,6 +59,15 @@ def expectation_bars(expectations: Expectations, *, ax: Axes | None = None) -> A
     _bars(ax, series, names, shown)
     ax.set_xlabel(expectations.counting.unit)
     ax.legend(frameon=False, fontsize=9)
+    return ax
+
+
+def action_bars(actions: Ints, names: tuple[str, ...], *, ax: Axes | None = None) -> Axes:
+    """How often each action was taken; of many, the commonest."""
+    shares = np.bincount(actions, minlength=len(names)) / len(actions)
+    ax = style.axes(ax, "Actions taken")
+    _bars(ax, {"share": shares}, names, np.sort(np.argsort(-shares, kind="stable")[:MOST_BARS]))
+    ax.set_xlabel(f"share of {len(actions):,} steps")
     return ax
 
 

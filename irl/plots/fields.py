@@ -10,6 +10,7 @@ from irl.plots import style
 from irl.rewards import Reward
 from irl_envs.arrays import Array
 from irl_envs.features import BuiltIn
+from irl_envs.world import World
 
 POINTS, MOST_PATHS, MOST_CURVES = 160, 20, 8
 
@@ -41,6 +42,15 @@ def reward_field(reward: Reward, paths: Sequence[Array], *, ax: Axes | None = No
     for text in legend.get_texts():
         text.set_parse_math(False)
     return ax
+
+
+def traceable(paths: Sequence[Array], world: World) -> bool:
+    """Whether `demonstrations` would show anything: pixels and flags make no path."""
+    if len(world.observation_names) == 1:
+        return True
+    if paths[0].ndim != 2:
+        return False
+    return all(len(np.unique(column)) > 2 for column in np.concatenate([p[:, :2] for p in paths]).T)
 
 
 def demonstrations(

@@ -11,16 +11,17 @@ from matplotlib.figure import Figure
 
 from irl.planning import plan
 from irl.plots import fields, maps, style
-from irl.plots.charts import curves, expectation_bars, weight_bars
+from irl.plots.charts import action_bars, curves, expectation_bars, weight_bars
 from irl.plots.style import Panels
 from irl.policies import MixturePolicy, TablePolicy
 from irl.results import Agent, Fit
-from irl.rewards import reward_for, rewarded
+from irl.rewards import Reward, reward_for, rewarded
 from irl_demos.matching import check_world, tabular_steps
 from irl_demos.recording import Recording
 from irl_envs import checks
-from irl_envs.arrays import Array
+from irl_envs.arrays import Array, Bools
 from irl_envs.features import BuiltIn
+from irl_envs.foreign import classic
 from irl_envs.grid import GOAL, HAZARD, START, WALL
 from irl_envs.world import World
 
@@ -42,6 +43,9 @@ def figure_of(source: Recording | Fit | Agent, place: World | None, show: Sequen
     else:
         panels = {}
     panels = panels or _field_panels(source, place)
+    if isinstance(source, Recording) and place and not place.grid:
+        taken = np.concatenate([episode.actions for episode in source]).astype(np.int64)
+        panels["actions"] = lambda ax: action_bars(taken, place.action_names, ax=ax)
     if not isinstance(source, Recording):
         panels |= {n: one for n, one in _chart_panels(source, place).items() if n not in panels}
     names = [checks.one_of("panel", name, panels) for name in show or panels]
@@ -117,6 +121,10 @@ def _field_panels(source: Recording | Fit | Agent, world: World | None) -> Panel
     if isinstance(source, Recording):
         assert world is not None
         seen, names = [episode.observations for episode in source], world.observation_names
+        if world.name in WORLD_PANELS or not fields.traceable(seen, world):
+            return {}
+        if (known := classic(world.env.unwrapped)) and names == known.observation_names:
+            seen, names = [known.state_of(path.T).T for path in seen], known.plane
         return {
             "demonstrator": lambda ax: fields.demonstrations(seen, names, "Demonstrator", ax=ax)
         }
@@ -134,12 +142,21 @@ def _chart_panels(source: Fit | Agent, world: World | None) -> Panels:
         # The car's scripted drivers and people do not follow the world's own reward.
         comparable = world and world.grid and world.feature_names == reward.names
         truth = world.true_weights if world and comparable else None
-        panels["weights"] = lambda ax: weight_bars(reward, truth, ax=ax)
+        panels["weights"] = lambda ax: weight_bars(
+            reward, truth, among=ranked(reward, world), ax=ax
+        )
     title = "Learning curve"
     if isinstance(source, Fit) and source.reward:
         title = "Convergence" if source.converged else "Convergence (not reached)"
     panels["history"] = lambda ax: curves(source.history, title, ax=ax)
     return panels
+
+
+def ranked(reward: Reward, world: World | None) -> Bools:
+    """(K,) the weights worth listing: that of a wall or an unreachable cell means nothing."""
+    if world and world.model and world.feature_names == reward.names:
+        return world.model.attainable
+    return np.ones(len(reward), bool)
 
 
 def _key(world: World, figure: Figure) -> str:

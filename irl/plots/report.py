@@ -4,12 +4,13 @@ import base64
 import io
 from collections.abc import Callable, Sequence
 from importlib import resources
+from itertools import compress
 from typing import NamedTuple
 
 import jinja2
 from matplotlib.figure import Figure
 
-from irl.plots.figures import figure_of, picture
+from irl.plots.figures import figure_of, picture, ranked
 from irl.results import Agent, Fit
 from irl.summaries import weights_text
 from irl.watching import frames_of, write_clip
@@ -30,7 +31,7 @@ class Section(NamedTuple):
 def section(
     title: str, source: Recording | Fit | Agent, world: World | None, figure: Figure | None = None
 ) -> Section:
-    facts = _facts(source)
+    facts = _facts(source, world)
 
     def attempt(what: str, draw: Callable[[], bytes]) -> str:
         """Many worlds have no map or cannot render, and the rest of the page still stands."""
@@ -64,7 +65,7 @@ def write(
     files.write_bytes(path, text.encode(errors="replace"), force=force)
 
 
-def _facts(source: Recording | Fit | Agent) -> dict[str, str]:
+def _facts(source: Recording | Fit | Agent, world: World | None) -> dict[str, str]:
     if isinstance(source, Recording):
         players = sorted({episode.player for episode in source})
         return {
@@ -75,7 +76,8 @@ def _facts(source: Recording | Fit | Agent) -> dict[str, str]:
     if isinstance(source, Fit):
         facts["outcome" if source.converged else "did not converge"] = source.message
     if source.reward:
-        facts["reward"] = weights_text(source.reward.as_dict())
+        weights = compress(source.reward.as_dict().items(), ranked(source.reward, world))
+        facts["reward"] = weights_text(dict(weights))
     chosen = {name: value for name, value in source.settings.items() if value not in (None, {})}
     listed = ", ".join(f"{name}={value}" for name, value in chosen.items())
     return facts | {"seed": str(source.seed), "settings": listed or "the defaults"}

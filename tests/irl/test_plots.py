@@ -60,3 +60,35 @@ def test_a_gif_has_a_frame_for_each_state(tmp_path):
 def test_episodes_without_seeds_can_be_watched_in_a_window(monkeypatch):
     monkeypatch.setattr("irl_demos.window.Window.wait", lambda *_: None)
     assert irl.watch(irl.Recording.from_arrays([[20, 15, 16]], [[0, 1]]), world="puddle") == 3
+
+
+def test_a_bomberman_recording_shows_where_the_player_stood_and_died():
+    world = irl.make_world("bomberman", opponents=0, observation="planes")
+    recording = irl.record(world, lambda seen: np.full(len(seen), 5), episodes=1)  # only bombs
+    [episode] = recording
+    board, events, actions = (ax for ax in irl.plot(recording).axes if ax.get_title())
+    stood = episode.observations[0, 4]
+    assert np.array_equal(board.images[0].get_array().filled(0), len(episode) * stood)
+    assert board.collections[0].get_offsets().tolist() == np.argwhere(stood)[:, ::-1].tolist()
+    assert bars(events)["bomb_dropped"] == bars(events)["killed_self"] == bars(actions)["bomb"] == 1
+
+
+def bars(ax):
+    names = (label.get_text() for label in ax.get_yticklabels())
+    return dict(zip(names, ax.containers[0].datavalues, strict=True))
+
+
+@pytest.mark.parametrize(
+    ("name", "traced"), [("MountainCar-v0", True), ("Blackjack-v1", False), ("car", False)]
+)
+def test_only_observations_that_make_a_path_are_drawn_as_one(name, traced):
+    [episode] = irl.record(name, "random", episodes=1)
+    unseeded = irl.Recording.from_arrays([episode.observations], [episode.actions])
+    titles = [ax.get_title() for ax in irl.plot(unseeded, world=name).axes]
+    assert titles == ["Demonstrator"] * traced + ["Actions taken"]
+
+
+def test_walls_and_unreachable_cells_are_not_ranked():
+    world = irl.make_world("puddle", map="S.G#.\n..#..", features="cell")
+    figure = irl.plot(irl.fit(irl.record(world, "optimal")), show=["weights"])
+    assert list(bars(figure.axes[0])) == ["r0c0", "r0c1", "r0c2", "r1c0", "r1c1"]

@@ -110,6 +110,12 @@ class TabularMDP:
         distances = csgraph.dijkstra(graph, indices=np.flatnonzero(self.start), min_only=True)
         return np.asarray(np.isfinite(distances))
 
+    @cached_property
+    def attainable(self) -> Bools:
+        """(K,) the features that some episode can meet. That of a wall, say, is not one."""
+        acting = np.repeat(self.reachable & ~self.terminal, self.n_actions)
+        return np.asarray(abs(self.features).T @ (self.outcomes.T @ acting) > 0)
+
     def allows(self, states: Ints, actions: Ints, arrivals: Ints) -> Bools:
         """Which of these steps can happen."""
         return np.asarray(self.transitions[states * self.n_actions + actions, arrivals] > 0).ravel()
