@@ -1,8 +1,9 @@
-"""The figures of docs/bomberman-agents.md and docs/lookahead.md. Each part takes a few minutes."""
+"""The figures of docs/bomberman-agents.md and docs/lookahead.md. Each part takes some minutes."""
 
 import argparse
 import warnings
 from dataclasses import replace
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -16,6 +17,7 @@ TEST_SEED = 2027  # nothing was trained or tuned on these rounds
 CONSTANT = dict.fromkeys(FEATURES[: INVALID + 1], 1.0)  # each step has exactly one of these
 GUESSED = {"coin_collected": 1, "crate_destroyed": 0.1, "attack": 0.5, "got_killed": -2}
 STEPS = 2_000_000  # as the shipped apprentice has
+SEEDS = 5
 
 
 def show(name: str, player, rounds: int = 1000) -> None:
@@ -55,14 +57,14 @@ def controls() -> None:
 
 
 def guessed() -> None:
-    for seed in (0, 1):
+    for seed in range(SEEDS):
         agent = irl.train("bomberman", GUESSED, steps=STEPS, seed=seed)
         show(f"four guessed weights, seed {seed}", agent)
 
 
 def ungated() -> None:
     reward = irl.load("bomberman-apprentice").reward
-    for gated, seed in ((False, 0), (False, 1), (True, 1)):  # gated with seed 0 is the shipped one
+    for gated, seed in product((False, True), range(SEEDS)):
         agent = irl.train("bomberman", reward, steps=STEPS, seed=seed, gated=gated)
         show(f"apprentice, gated={gated}, seed {seed}", agent)
 

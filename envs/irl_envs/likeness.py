@@ -18,6 +18,7 @@ STEPS = 100
 # Attributes that have no bearing on the rules.
 _INCIDENTAL = {"spec", "metadata", "render_mode", "threads", "_np_random", "_np_random_seed"}
 _INCIDENTAL |= {"_ezpickle_args", "_ezpickle_kwargs"}
+_INCIDENTAL |= {"wind_idx", "torque_idx"}  # phases that LunarLander draws, before Gymnasium 1.0
 _NEW = cached_property(id)  # a cached value, like a name that the class lacks, hides nothing
 
 

@@ -34,8 +34,7 @@ def make_world(source: WorldLike, **options: Any) -> World:
             return make_world(source.given_env, **(asked | options))
         return _from_spec(source.spec, asked | options)
     if isinstance(source, WorldSpec):
-        stored = source.options | source.local
-        kept = {name: value for name, value in stored.items() if name not in options}
+        kept = {name: value for name, value in source.arguments.items() if name not in options}
         if check := _hook(source, "check_stored"):
             check(kept)
         if ":" in str(named := kept.get("features")) and isinstance(named, str):
@@ -124,7 +123,7 @@ def _creator(env_id: str) -> Any:
 
 
 def _from_spec(spec: WorldSpec, changes: dict[str, Any]) -> World:
-    options = spec.options | spec.local | changes
+    options = spec.arguments | changes
     if spec.id == TABULAR_ID:
         for name in changes:
             checks.one_of(

@@ -1,8 +1,11 @@
 """Paths as files keep them: never absolute, since that would tell who made the file and where."""
 
 import os
+from collections.abc import Callable
 from pathlib import Path, PurePath
 from typing import Any
+
+_RELATIVE = "./", "../"
 
 
 def portable(value: Any) -> Any:
@@ -10,11 +13,31 @@ def portable(value: Any) -> Any:
 
     Where the way there would spell out the whole path, or the user's name, only its end is kept.
     """
+    return _each_text(_relative, value)
+
+
+def located(value: Any) -> Any:
+    """Undoes `portable` in any folder below the one that was worked in."""
+    return _each_text(_found, value)
+
+
+def _each_text(change: Callable[[str], str], value: Any) -> Any:
     if isinstance(value, dict):
-        return {name: portable(part) for name, part in value.items()}
-    if isinstance(value, list | tuple):
-        return [portable(part) for part in value]
-    if not (isinstance(value, str) and Path(value).is_absolute() and _is_on_disk(value)):
+        return {name: _each_text(change, part) for name, part in value.items()}
+    if isinstance(value, list):
+        return [_each_text(change, part) for part in value]
+    return change(value) if isinstance(value, str) else value
+
+
+def _found(text: str) -> str:
+    if not text.startswith(_RELATIVE) or os.path.exists(text):  # noqa: PTH110 - takes long text
+        return text
+    above = (os.path.normpath(folder / text) for folder in Path.cwd().parents)
+    return next(filter(os.path.exists, above), text)
+
+
+def _relative(value: str) -> str:
+    if not (Path(value).is_absolute() and _is_on_disk(value)):
         return value
     path, here = Path(value), Path.cwd()
     shared = next((one for one in (here, *here.parents) if path.is_relative_to(one)), None)
@@ -36,7 +59,7 @@ def same_but_for_folders(one: Any, other: Any) -> bool:
 
 
 def _is_path(value: Any) -> bool:
-    return isinstance(value, str) and (value.startswith(("./", "../")) or Path(value).is_absolute())
+    return isinstance(value, str) and (value.startswith(_RELATIVE) or Path(value).is_absolute())
 
 
 def _is_on_disk(text: str) -> bool:

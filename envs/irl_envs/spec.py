@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from irl_envs.arrays import Array
-from irl_envs.paths import same_but_for_folders
+from irl_envs.paths import located, same_but_for_folders
 
 TABULAR_ID = "TabularMDP"
 # Options that change how play is valued or how long it lasts, but not what an action does.
@@ -30,6 +30,11 @@ class WorldSpec:
         # Options look the same before and after saving: tuples and arrays become lists.
         plain = json.loads(json.dumps(self.options, default=_plain))
         object.__setattr__(self, "options", plain)
+
+    @property
+    def arguments(self) -> dict[str, Any]:
+        """The options, with paths that lead to their files from the working folder."""
+        return dict(located(self.options)) | self.local
 
     def difference(self, other: "WorldSpec", ignoring: Collection[str] = ()) -> str | None:
         """The first way in which `other` differs, in words."""

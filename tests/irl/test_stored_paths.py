@@ -31,20 +31,24 @@ def test_features_maps_and_tracks(cli, tmp_path):
 
 
 def test_opponents_are_found_again_or_asked_for(cli, tmp_path, monkeypatch):
+    for folder in ("project", "elsewhere"):
+        Path(folder).mkdir()
+    monkeypatch.chdir("project")
+    agent = tmp_path / "project/random"
     shutil.copy(locate("bomberman-apprentice"), "random")  # not the script of that name
-    world = irl.make_world("bomberman", opponents=[tmp_path / "random"], max_steps=5)
+    world = irl.make_world("bomberman", opponents=[agent], max_steps=5)
     recording = irl.record(world, "random", episodes=1, path="play")
     assert_no_paths(tmp_path)
     assert irl.load("play").world.options["opponents"] == ["./random"]
-    cli("watch", "play", "-o", "here.gif")
+    monkeypatch.chdir("play")
+    cli("watch", ".", "-o", "../here.gif")
 
-    Path("elsewhere").mkdir()
-    monkeypatch.chdir("elsewhere")
+    monkeypatch.chdir(tmp_path / "elsewhere")
     assert irl.make_world(recording.world).setting.endswith("1 random")  # this process remembers
-    assert "--set opponents=" in cli("watch", "../play", "-o", "there.gif", fails=True)
-    cli("watch", "../play", "--set", "opponents=../random", "-o", "there.gif")
+    assert "--set opponents=" in cli("watch", "../project/play", "-o", "there.gif", fails=True)
+    cli("watch", "../project/play", "--set", "opponents=../project/random", "-o", "there.gif")
 
-    absolute = world.spec.options | {"opponents": [str(tmp_path / "random")]}  # as once stored
+    absolute = world.spec.options | {"opponents": [str(agent)]}  # as once stored
     earlier = irl.Recording(recording.episodes, WorldSpec(world.spec.id, absolute))
     assert irl.watch(earlier, "earlier.gif") == 6
 
