@@ -48,7 +48,9 @@ def is_like(core: Any, make: Callable[[], Any]) -> bool:
     do not show, such as a physics engine's. `core` itself is played only if it cannot be copied.
     """
     try:
-        with closing(make().unwrapped) as fresh:
+        if (fresh := make().unwrapped) is core:  # registered as one object, which must stay open
+            return True
+        with closing(fresh):
             if type(fresh) is not type(core):
                 return False
             as_made = _digests(fresh)

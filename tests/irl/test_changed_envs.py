@@ -153,6 +153,14 @@ def test_checking_leaves_an_episode_alone():
     assert np.array_equal(env.unwrapped.state, state)
 
 
+def test_an_env_that_is_registered_as_one_object_stays_open():
+    only, closed = Corridor(), []
+    only.close = lambda: closed.append(True)
+    gymnasium.registry["Corridor-v0"].entry_point = lambda: only
+    assert irl.make_world(gymnasium.make("Corridor-v0")).spec
+    assert not closed
+
+
 def test_a_lifted_time_limit_stays_lifted():
     world = irl.make_world(gymnasium.make("CartPole-v1").unwrapped)
     assert irl.make_world(world.spec).max_steps == world.max_steps == 10_000
