@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from irl.agents import train
+    from irl.convergence import ConvergenceWarning
     from irl.demonstrators import record
     from irl.editing import edit
     from irl.evaluation import Evaluation, evaluate
@@ -12,7 +13,7 @@ if TYPE_CHECKING:
     from irl.experiments.sweeping import sweep
     from irl.exporting import export
     from irl.loading import load
-    from irl.methods import ConvergenceWarning, fit
+    from irl.methods import fit
     from irl.methods.clustering import Intentions, cluster
     from irl.methods.trust import Trust, trust
     from irl.planning import Plan, solve
@@ -37,7 +38,7 @@ if TYPE_CHECKING:
 _HOMES = {
     "Agent": "irl.results",
     "Comparison": "irl.experiments.comparing",
-    "ConvergenceWarning": "irl.methods",
+    "ConvergenceWarning": "irl.convergence",
     "Episode": "irl_demos.episode",
     "Evaluation": "irl.evaluation",
     "Fit": "irl.results",

@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any, TypeVar
 
 from irl_envs import checks
+from irl_envs.paths import portable
 
 Settings = TypeVar("Settings")
 MAX_LAYER = 16_384
@@ -34,4 +35,4 @@ def as_json(settings: Any) -> dict[str, Any]:
     plain = json.dumps(
         values, default=lambda one: one.item() if hasattr(one, "item") else type(one).__name__
     )
-    return dict(json.loads(plain))
+    return dict(portable(json.loads(plain)))

@@ -1,18 +1,23 @@
 """Reinforcement learning. Each learner is a module with `Settings`, `learn` and `Responder`."""
 
 import importlib
+import warnings
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from types import ModuleType
 from typing import Any
 
 import gymnasium
+import numpy as np
 
 from irl.actors import blocks_of
 from irl.agents.aids import Aids
-from irl.agents.task import Task
+from irl.agents.task import Learned, Task
 from irl.catalogue import AGENTS
-from irl.results import Agent
+from irl.convergence import ConvergenceWarning
+from irl.planning import finite_discount
+from irl.planning.judging import share_of_optimal
+from irl.results import Agent, attainable
 from irl.rewards import RewardLike, rewarded
 from irl.settings import as_json, settings_from
 from irl_demos import store
@@ -21,6 +26,8 @@ from irl_envs import checks
 from irl_envs.featuring import fingerprint
 from irl_envs.making import make_world
 from irl_envs.world import World, WorldLike
+
+NEARLY_OPTIMAL = 0.95
 
 
 def default_agent(world: World) -> str:
@@ -63,7 +70,15 @@ def train(
         symmetries: learn each step in all of the world's mirror images.
         curiosity: the reward for a step whose outcome is a complete surprise. A run with any of
             these three keeps no checkpoint.
-        settings: the fields of the learner's `Settings`.
+        settings: the fields of the learner's `Settings`. Unless they give `steps`, it trains
+            until it stops improving.
+
+    Returns:
+        An Agent, whose `message` says why the training stopped.
+
+    Warns:
+        ConvergenceWarning: if the learner was still improving at its limit, or if the world's
+            transition table shows that it fell short of the optimal policy.
     """
     if path is not None:
         refuse_to_overwrite(Path(path), force)
@@ -89,6 +104,10 @@ def train(
     )
     aids = Aids(world, task.weights, task.seed, curriculum, symmetries, curiosity)
     learned = module.learn(task._replace(aids=aids, checkpoint=None) if aids.used else task, chosen)
+    if chosen.steps is None and learned.converged and not learned.planned:
+        learned = _held_to_the_planner(learned, task)
+    if not learned.converged:
+        warnings.warn(f"{agent} did not converge: {learned.message}", ConvergenceWarning, 2)
     trained = Agent(
         policy=learned.policy,
         reward=named,
@@ -96,7 +115,10 @@ def train(
         history=learned.history,
         settings=as_json(chosen) | (aids.settings if aids.used else {}),
         seed=task.seed,
+        attainable=None if named is None else attainable(world),
         algorithm=agent,
+        converged=learned.converged,
+        message=learned.message,
         discount=task.discount,
     )
     if path is not None:
@@ -108,3 +130,15 @@ def train(
         ):
             checkpoint.unlink()
     return trained
+
+
+def _held_to_the_planner(learned: Learned, task: Task) -> Learned:
+    """A flat learning curve can also mean that nothing was found, which a table reveals."""
+    if task.world.model is None:
+        return learned
+    model = finite_discount(task.world.model, task.discount)
+    share = share_of_optimal(model, learned.policy.act(np.arange(model.n_states)), task.weights)
+    if share >= NEARLY_OPTIMAL:
+        return learned
+    shortfall = f", at {share:.0%} of the way from random to optimal play; the default agent plans"
+    return learned._replace(converged=False, message=learned.message + shortfall)

@@ -13,6 +13,7 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+from irl.agents.budget import Budget
 from irl.agents.exploration import EXPLORATIONS, Explorer
 from irl.agents.replay import Replay
 from irl.agents.returns import Curve, flat, lambda_returns
@@ -33,8 +34,8 @@ TICKS = 48  # per stage, where the world allows enough copies
 
 @dataclass(frozen=True)
 class FittedSettings:
-    steps: int | None = None  # by default 200,000 in a batched world, and else 50,000
-    stages: int = 40  # each ends with a new model
+    steps: int | None = None  # by default until it stops improving
+    stages: int = 40  # in `steps`, or in the usual budget; each ends with a new model
     replay: int = 100_000  # steps that are kept
     trace: float = 0.8  # λ; a return is cut where a later action was not the best
     exploration: str = "epsilon-greedy"
@@ -64,8 +65,9 @@ Regression: TypeAlias = Callable[[Encoder, Sequence[Samples]], Model]
 
 def iterate(task: Task, settings: FittedSettings, regress: Regression) -> Learned:
     world, curve, space = task.world, Curve(), task.world.env.observation_space
-    steps = settings.steps or (200_000 if world.batched else 50_000)
-    rows = min(steps, settings.replay) if space.shape else count_inputs(space)
+    budget = Budget(settings.steps, 200_000 if world.batched else 50_000)
+    steps = budget.first
+    rows = min(budget.longest, settings.replay) if space.shape else count_inputs(space)
     if rows * count_inputs(space) > MOST_INPUT_VALUES:
         raise ValueError(f"{rows:,} observations of {space} are too many to fit; lower replay")
     wanted = min(steps // (settings.stages * TICKS), steps // (4 * world.max_steps))
@@ -78,21 +80,25 @@ def iterate(task: Task, settings: FittedSettings, regress: Regression) -> Learne
     )
     ticks = task.ticks(batch, explorer, task.seed)
     width = len(batch.steps) * (task.aids.images if task.aids else 1)
-    replay = Replay(min(math.ceil(settings.replay / width), length * settings.stages))
+    stage_steps, played = length * len(batch.steps), 0
+    most_ticks = length * math.ceil(budget.longest / stage_steps)
+    replay = Replay(min(math.ceil(settings.replay / width), most_ticks))
     with threadpool_limits(1, "blas"):
-        for stage in range(settings.stages):
-            explorer.epsilon = max(float(settings.epsilon), 1 - 2 * stage / settings.stages)
+        while played < budget.planned:
+            explorer.epsilon = max(float(settings.epsilon), 1 - 2 * budget.share(played))
             for tick in islice(ticks, length):
                 replay.add(tick)
                 curve.note(tick)
             kept = replay.in_order()
-            if not stage:
+            if not played:
                 encoder = Encoder.of(space, flat(kept.observations))
             model = regress(encoder, _samples(kept, explorer.values, encoder, task, settings.trace))
             explorer.values = model.q
-            curve.mark((stage + 1) * length * len(batch.steps))
-            task.on_progress((stage + 1) / settings.stages)
-    return Learned(model, curve.history())
+            played += stage_steps
+            curve.mark(played)
+            budget.follow(curve.points[-1:])
+            task.on_progress(budget.share(played))
+    return Learned(model, curve.history(), *budget.outcome(played))
 
 
 class FittedResponder:

@@ -13,6 +13,7 @@ import numpy as np
 import torch
 
 from irl.actors import ActorPolicy, Inputs, logits, values
+from irl.agents.budget import Budget
 from irl.agents.checkpoints import Checkpoint, State
 from irl.agents.dqn.perceptron import computing
 from irl.agents.exploration import Explorer
@@ -28,12 +29,12 @@ from irl_envs.rollout import Tick, rollout
 
 CLIP = 0.2
 STEPS_PER_REWARD = 200_000  # of a Responder, unless `steps` is set
-POINTS = 25  # of the history
+POINTS = 25  # of the history, in the usual budget
 
 
 @dataclass(frozen=True)
 class Settings:
-    steps: int | None = None  # by default 2,000,000 in a batched world, and else 200,000
+    steps: int | None = None  # by default until it stops improving
     hidden: int = 64
     learning_rate: float = 2e-3  # falls to nothing by the end
     copies: int = 128  # of the world; at most 16 of a plain Gymnasium env
@@ -56,8 +57,8 @@ class Settings:
 
 
 def learn(task: Task, settings: Settings) -> Learned:
-    steps = settings.steps or (2_000_000 if task.world.batched else 200_000)
-    return _improve(_new_actor(task, settings), task, settings, steps)
+    budget = Budget(settings.steps, 2_000_000 if task.world.batched else 200_000)
+    return _improve(_new_actor(task, settings), task, settings, budget)
 
 
 class Responder:
@@ -71,8 +72,8 @@ class Responder:
 
     def respond(self, weights: Floats) -> StorablePolicy:
         self._task = task = self._task._replace(weights=weights, seed=self._task.seed + 1)
-        steps = self._settings.steps or STEPS_PER_REWARD
-        return _improve(_new_actor(task, self._settings), task, self._settings, steps).policy
+        budget = Budget(self._settings.steps or STEPS_PER_REWARD, STEPS_PER_REWARD)
+        return _improve(_new_actor(task, self._settings), task, self._settings, budget).policy
 
 
 def trainable(actor: ActorPolicy) -> dict[str, torch.Tensor]:
@@ -92,12 +93,12 @@ def _new_actor(task: Task, settings: Settings) -> ActorPolicy:
     return ActorPolicy.untrained(world, samples, settings.hidden, settings.gated, rng)
 
 
-def _improve(actor: ActorPolicy, task: Task, settings: Settings, steps: int) -> Learned:
+def _improve(actor: ActorPolicy, task: Task, settings: Settings, budget: Budget) -> Learned:
     world, curve = task.world, Curve()
     batch = own_batch(world, settings.copies, task.seed, task.weights)
     length = math.ceil(settings.round_steps / len(batch.steps))
     round_steps = length * len(batch.steps)
-    rounds = math.ceil(steps / round_steps)
+    usual = math.ceil(budget.first / round_steps)
     with computing(1), torch.inference_mode(False):
         update, done = _Update(actor, task, settings), 0
 
@@ -108,20 +109,22 @@ def _improve(actor: ActorPolicy, task: Task, settings: Settings, steps: int) -> 
         if earlier := checkpoint.earlier():
             done, curve.points = earlier[0]["steps"] // round_steps, earlier[0]["curve"]
             update.restore(earlier[1])
+            budget.follow(curve.points)
             batch = own_batch(world, settings.copies, task.seed + done, task.weights)
         sampler = Explorer(actor.q, "max-boltzmann", 1.0)  # always explores, so it draws from π
         ticks = task.ticks(batch, sampler, task.seed + done)
         with checkpoint.saving_if_interrupted():
-            while done < rounds:
+            while done < (rounds := math.ceil(budget.planned / round_steps)):
                 play = stretch(ticks, length)
                 update(play, settings.learning_rate * (1 - done / rounds))
                 curve.note(play)
                 done += 1
-                if done * POINTS // rounds > (done - 1) * POINTS // rounds:
+                if done * POINTS // usual > (done - 1) * POINTS // usual:
                     curve.mark(done * round_steps)
-                    task.on_progress(done / rounds)
+                    budget.follow(curve.points[-1:])
+                    task.on_progress(budget.share(done * round_steps))
                 checkpoint.save_if_due()
-    return Learned(actor.copy(), curve.history())
+    return Learned(actor.copy(), curve.history(), *budget.outcome(done * round_steps))
 
 
 class _Update:

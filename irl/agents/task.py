@@ -41,6 +41,9 @@ class Task(NamedTuple):
 class Learned(NamedTuple):
     policy: StorablePolicy
     history: dict[str, Floats]
+    converged: bool
+    message: str  # why the learner stopped
+    planned: bool = False  # the policy is the planner's, and so known to be optimal
 
 
 class Responder(Protocol):

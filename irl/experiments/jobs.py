@@ -137,7 +137,7 @@ def _control(job: Job, fitted: Recording, world: World) -> Agent:
     settings = settings_from(learner(name).Settings, job.settings)
     nothing = np.zeros(len(world.feature_names))
     task = Task(world, nothing, world.discount, job.seed, lambda _: None, constant=constant)
-    policy, history = learner(name).learn(task, settings)
+    policy, history, *_ = learner(name).learn(task, settings)
     return Agent(
         policy=policy,
         reward=Reward(np.zeros(0), (), world.discount),

@@ -3,6 +3,7 @@
 V(s) = max_a r(s, a) + γ Σ_s′ P(s′ | s, a) V(s′),    V = 0 in terminal states
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -82,15 +83,21 @@ def planning_problem(
     )
 
 
+def finite_discount(model: TabularMDP, discount: float) -> TabularMDP:
+    """The model at this discount or just below 1, so that play without end has a value too."""
+    return model.discounted(min(discount, 1 - 1e-7))
+
+
 def plan(
     model: TabularMDP,
     weights: Floats | None,
     horizon: int | None = None,
     tolerance: float = TOLERANCE,
+    on_round: Callable[[Floats], None] | None = None,
 ) -> Plan:
     sweeper, rewards = Sweeper.of(model, HARD), model.action_rewards(weights)
     if horizon is None:
-        values = settled_values(sweeper, rewards, tolerance)
+        values = settled_values(sweeper, rewards, tolerance, on_round)
     else:
         values = np.zeros(model.n_states)
         for _ in range(horizon - 1):
@@ -105,10 +112,15 @@ def plan(
     return Plan(values, best.argmax(axis=1), advantages, best)
 
 
-def settled_values(sweeper: Sweeper, rewards: Floats, tolerance: float = TOLERANCE) -> Floats:
+def settled_values(
+    sweeper: Sweeper,
+    rewards: Floats,
+    tolerance: float = TOLERANCE,
+    on_round: Callable[[Floats], None] | None = None,
+) -> Floats:
     # Without a discount nothing bounds the rounds, so a limit is what shows divergence.
     rounds = int(100 / (1 - sweeper.discount or 0.02))
-    values = sweeper.settle(rewards, tolerance, rounds)
+    values = sweeper.settle(rewards, tolerance, rounds, on_round=on_round)
     if values is None:
         raise ValueError(
             f"at discount {sweeper.discount} the values do not settle: some play can go on gaining "

@@ -23,6 +23,26 @@ def policy_values(model: TabularMDP, actions: Ints, rewards: Floats) -> Floats:
     return settled_values(sweeper, rewards.reshape(-1, 1)[rows])
 
 
+def share_of_optimal(model: TabularMDP, actions: Ints, weights: Floats | None) -> float:
+    """The value at the starts of `actions` (S,), where random play has 0 and optimal play 1."""
+    rewards = model.action_rewards(weights)
+    best, random = (
+        model.start @ plan(model, weights).values,
+        model.start @ _random_values(model, rewards),
+    )
+    if best - random <= 1e-6 * abs(best):
+        return 1.0
+    return float((model.start @ policy_values(model, actions, rewards) - random) / (best - random))
+
+
+def _random_values(model: TabularMDP, rewards: Floats) -> Floats:
+    """(S,) the values of the uniform policy."""
+    indptr, successors, chances, terminal = table_of(model.transitions, model)
+    uniform = (indptr[:: model.n_actions].copy(), successors, chances / model.n_actions, terminal)
+    sweeper = Sweeper(uniform, model.discount, HARD)
+    return settled_values(sweeper, rewards.mean(axis=1, keepdims=True), 1e-12)
+
+
 def regret(policy: Any, world: WorldLike, reward: RewardLike | None = None) -> float:
     """The discounted return that a deterministic policy loses against the best, from the starts.
 
@@ -48,15 +68,12 @@ def reward_distance(first: RewardLike | None, second: RewardLike | None, world: 
     """
     model = _with_features(world, first, second).require_model("a distance between rewards")
     matrix, actions = model.transitions, model.n_actions
-    indptr, successors, chances, terminal = table_of(matrix, model)
-    uniform = (indptr[::actions].copy(), successors, chances / actions, terminal)
-    sweeper = Sweeper(uniform, model.discount, HARD)
 
     def standard(reward: RewardLike | None) -> Floats:
         rewards = model.action_rewards(_weights(model, reward))
-        values = settled_values(sweeper, rewards.mean(axis=1, keepdims=True), 1e-12)
+        values = _random_values(model, rewards)
         q = (rewards + model.discount * (matrix @ values).reshape(-1, actions))[
-            model.reachable & ~terminal
+            model.reachable & ~model.terminal
         ]
         advantages = q - q.mean(axis=1, keepdims=True)
         length = np.linalg.norm(advantages)

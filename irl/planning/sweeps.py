@@ -7,12 +7,15 @@ for the others it is an inexact Newton's method. The adjoint solves the transpos
 Where the model mixes fast, what remains after a few sweeps is an error shared by all states, and
 one shift removes it. Sweeps begin that way. If the error does not fall fast, as on maps, they go
 on in place and to and fro, which carries values a long way in each sweep, and the tangent then
-covers only the states that are still moving.
+covers only the states that are still moving. Where even that stalls, as on a cycle at a discount
+near 1, the tangent is solved by sparse LU.
 """
 
+from collections.abc import Callable
 from functools import cached_property
 
 import numpy as np
+from scipy import sparse
 
 from irl.planning import kernels
 from irl.planning.blocks import Blocks
@@ -28,6 +31,8 @@ _FAST_SWEEP, _FAST_ROUND = 0.85, 0.5  # the slowest falls of the error at which 
 # Rounds without a new least move, after which the tangent is trusted less. A contraction's tangent
 # is seldom to blame.
 _PATIENCE = {HARD: 100, SOFT: 100, BOLTZMANN: 6}
+_STALL_ROUNDS = 16  # in which the largest move is expected to halve
+_SLOW_DISCOUNT = 0.999  # up to this, the sweeps of those rounds are enough
 _DIVERGED = 1e300  # differences of larger values can overflow
 _NOTHING = np.empty((0, 0))
 
@@ -84,18 +89,25 @@ class Sweeper:
             values = self.step(rewards, values, piece)
 
     def settle(
-        self, rewards: Floats, tolerance: float, rounds: int, in_place: bool = False
+        self,
+        rewards: Floats,
+        tolerance: float,
+        rounds: int,
+        in_place: bool = False,
+        on_round: Callable[[Floats], None] | None = None,
     ) -> Floats | None:
         """The values (S,), or None if `rounds` are too few. They depend on the arguments alone.
 
         A hard or soft backup is a γ-contraction, so after one that moves no value by more than
         d, none is off by over dγ / (1 − γ). That is brought below `tolerance` times their scale.
+        `on_round` is shown the values after each backup.
         """
         share = tolerance * (1 - self.discount or 1e-3)
         problem = (self.table, rewards, self.discount, self.backup, self._found, _NOTHING)
         values = last = self._first_guess(rewards)
         self._sweep_with(in_place)
         least, allowed, waited, sweeps = np.inf, np.inf, 0, _MOST_SWEEPS
+        slow, earlier, exact_rounds = _SLOW_DISCOUNT < self.discount < 1, np.inf, 0
         for number in range(rounds):
             blocks, backwards = self._blocks, number % 2 == 1
             new = values.copy()
@@ -106,6 +118,8 @@ class Sweeper:
             enough = max(share * self.scale(new, largest), ROUNDING * largest)
             if not np.isfinite(blocks.total(DRIFT)) or largest > _DIVERGED:
                 return None
+            if on_round:
+                on_round(new)
             if moved * self.discount <= enough:
                 return new
 
@@ -115,7 +129,11 @@ class Sweeper:
             if moved > allowed and not blocks.in_place:
                 self._sweep_with(in_place=True)
             allowed = _FAST_ROUND * min(allowed, 4 * moved)
-            if sweeps == 0:
+            if slow and number % _STALL_ROUNDS == 0:
+                exact_rounds, earlier = (moved > earlier / 2) * _STALL_ROUNDS // 2, moved
+            if exact_rounds:
+                values, exact_rounds = self._solve_tangent(rewards), exact_rounds - 1
+            elif sweeps == 0:
                 # The Boltzmann backup is no contraction, and full steps can circle for ever.
                 values = (values + new) / 2 if self.backup == BOLTZMANN else new
             elif self._blocks.in_place:
@@ -188,6 +206,18 @@ class Sweeper:
             blocks.run(kernels.relax, values, values, turned, self._tangent, at_once, low, high)
             if not low < blocks.total(MOVED) < high:
                 break
+
+    def _solve_tangent(self, rewards: Floats) -> Floats:
+        """The exact fixed point of the last backup's tangent."""
+        from scipy.sparse.linalg import spsolve  # slow to import, and seldom needed
+
+        self._sweep_with(self._blocks.in_place)  # so that no row is left with its loops solved for
+        self._linearise(self._apart, rewards, self.discount, 0.0)
+        self._sweep_with(self._blocks.in_place)
+        states, terminal = len(rewards), self.table[3]
+        indptr, rows, entries, _ = kernels.transposed(self._apart.states, self._tangent, terminal)
+        system = sparse.eye_array(states) - sparse.csc_array((entries, rows, indptr), (states,) * 2)
+        return np.asarray(spsolve(system.tocsc(), np.where(terminal, 0, self._tangent[4])))
 
     def _relax_by_shifts(
         self, rewards: Floats, values: Floats, sweeps: int, moved: float, enough: float

@@ -9,7 +9,7 @@ from irl_envs.jit import kernel
 
 @kernel
 def heading_for_an_ending(table: Table, best: Bools) -> Bools:
-    """Of the `best` actions, those that can lead one step nearer to a terminal state, if any do.
+    """Of the `best` actions, those likeliest to lead nearer to a terminal state, if any can.
 
     Values tie along free loops at discount 1, and far from a goal once the discount has shrunk it
     below rounding error. A policy that broke such ties blindly would walk in circles.
@@ -27,7 +27,7 @@ def heading_for_an_ending(table: Table, best: Bools) -> Bools:
                     earlier[outcome], row_of[outcome] = latest[successors[outcome]], row
                     latest[successors[outcome]] = outcome
 
-    chosen = best.copy()
+    nearer = np.zeros((states, actions))
     distance = np.full(states, -1, np.int32)
     queue = np.empty(states, np.int32)
     head = tail = 0
@@ -44,9 +44,14 @@ def heading_for_an_ending(table: Table, best: Bools) -> Bools:
             if distance[state] < 0:
                 distance[state], queue[tail] = distance[arrival] + 1, state
                 tail += 1
-                for other in range(actions):
-                    chosen[state, other] = False
             if distance[state] == distance[arrival] + 1:
-                chosen[state, action] = True
+                nearer[state, action] += chances[outcome]
             outcome = earlier[outcome]
+    chosen = best.copy()
+    for state in range(states):
+        most = 0.0
+        for action in range(actions):
+            most = max(most, nearer[state, action])
+        for action in range(actions):
+            chosen[state, action] &= nearer[state, action] >= most - 1e-9
     return chosen

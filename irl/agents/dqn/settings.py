@@ -10,7 +10,7 @@ from irl_envs import checks
 
 @dataclass(frozen=True)
 class Settings:
-    steps: int | None = None  # by default 400,000 in a batched world, and else 200,000
+    steps: int | None = None  # by default until it stops improving
     # Stop at this mean return. "threshold" is the env's own, when training on the env's reward.
     target: float | str | None = "threshold"
     hidden: tuple[int, ...] = (64, 64)

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from irl.agents.budget import Budget
 from irl.agents.checkpoints import Checkpoint, State
 from irl.agents.dqn.learner import UPDATES_PER_CYCLE, Learner
 from irl.agents.dqn.perceptron import computing
@@ -59,6 +60,7 @@ class _Run:
         self._task, self._settings = task, settings
         self._learner = Learner(task, settings)
         self._target = _target(task, settings)
+        self._budget = Budget(settings.steps, 400_000 if task.world.batched else 200_000)
         self._curve: list[tuple[int, Score]] = []  # by cycle
         self._best: dict[str, NetworkPolicy] = {}  # by total and by discounted return
         self.checkpoint = Checkpoint(task, settings, self._state)
@@ -71,18 +73,20 @@ class _Run:
     def _cycles(self) -> int:
         return self._learner.online.updates // UPDATES_PER_CYCLE
 
+    @property
+    def _played(self) -> int:
+        return self._cycles * self._learner.steps_per_cycle
+
     def train(self) -> None:
         task, settings, learner = self._task, self._settings, self._learner
-        steps = settings.steps or (400_000 if task.world.batched else 200_000)
-        cycles = math.ceil(steps / learner.steps_per_cycle)
         period = math.ceil(settings.evaluate_every / UPDATES_PER_CYCLE)
-        while self._cycles < cycles and not self._reached():
-            done = self._cycles / cycles
+        while self._played < self._budget.planned and not self._reached():
+            done = self._cycles / math.ceil(self._budget.planned / learner.steps_per_cycle)
             epsilon = max(settings.epsilon, 1 - 10 * done)
             learner.cycle(epsilon, settings.learning_rate * (1 - 0.9 * done))
             if self._cycles % period == 0:
                 self._evaluate()
-                task.on_progress(self._cycles / cycles)
+                task.on_progress(self._budget.share(self._played))
             self.checkpoint.save_if_due()
         if not self._curve or self._curve[-1][0] != self._cycles:
             self._evaluate()
@@ -96,7 +100,10 @@ class _Run:
         }
         # Where the discount sees whole episodes, it decides which of two policies is the better.
         by = "total" if self._reached() or scores[-1].long else "discounted"
-        return Learned(self._best[by], history)
+        if self._reached():
+            message = f"it reached the target of {self._target:g} after {self._played:,} steps"
+            return Learned(self._best[by], history, True, message)
+        return Learned(self._best[by], history, *self._budget.outcome(self._played))
 
     def _reached(self) -> bool:
         return bool(self._curve) and self._curve[-1][1].total >= self._target
@@ -110,17 +117,19 @@ class _Run:
             if all(getattr(found, name) >= getattr(past, name) for _, past in self._curve):
                 self._best[name] = policy
         self._curve.append((self._cycles, found))
+        self._budget.follow([(self._played, found.total)])
 
     def _state(self) -> State:
         arrays = self._learner.to_arrays()
         for name, policy in self._best.items():
             arrays |= store.prefixed(name, policy.to_arrays())
-        steps = self._cycles * self._learner.steps_per_cycle
-        return {"steps": steps, "curve": self._curve, "best": list(self._best)}, arrays
+        return {"steps": self._played, "curve": self._curve, "best": list(self._best)}, arrays
 
     def _restore(self, info: dict[str, Any], arrays: dict[str, Array]) -> None:
         self._learner.restore(arrays)
         self._curve = [(cycle, Score(*found)) for cycle, found in info["curve"]]
+        per_cycle = self._learner.steps_per_cycle
+        self._budget.follow((cycle * per_cycle, found.total) for cycle, found in self._curve)
         for name in info["best"]:
             self._best[name] = NetworkPolicy.from_arrays(store.under(name, arrays))
 
