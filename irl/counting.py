@@ -12,6 +12,7 @@ from typing import NamedTuple, Self
 import numpy as np
 from scipy import sparse
 
+from irl.play import Play, kept
 from irl.policies import RandomPolicy, StorablePolicy
 from irl_demos.matching import tabular_steps
 from irl_demos.recording import Recording
@@ -141,6 +142,7 @@ class Demonstrated(NamedTuple):
     counting: Counting
     expert: Count
     paths: tuple[Array, ...]  # each episode's positions if the world has them, else observations
+    play: Play
 
 
 def demonstrated(
@@ -148,14 +150,19 @@ def demonstrated(
 ) -> Demonstrated:
     """Unless it is to `count`, the expert has no features, and the world needs none."""
     paths = tuple(episode.observations for episode in recording)
+    positions: tuple[Floats, ...] = ()
+    actions = np.concatenate([episode.actions for episode in recording]).astype(np.int64)
+    features = np.zeros((len(actions), 0))
     if world.model is None:
         states: Ints = np.zeros(0, np.int64)
+        seen = np.concatenate([kept(episode.observations[:-1]) for episode in recording])
         if count:
             features, positions = observed(recording, world)
             paths = positions or paths
     else:
         steps = tabular_steps(recording, world.model)
-        states, features = steps.states, world.model.features_of(*steps[1:])
+        states = seen = steps.states
+        features = world.model.features_of(*steps[1:]) if count else features
     counting = Counting(
         discount,
         np.array([len(episode) for episode in recording]),
@@ -164,7 +171,11 @@ def demonstrated(
         states,
     )
     expert = _count_steps(counting, features) if count else Count(np.zeros(0), np.zeros(0))
-    return Demonstrated(counting, expert, paths)
+    visited = np.concatenate([path[1:] for path in positions]) if positions else None
+    play = Play(
+        counting.lengths, counting.terminated, seen, actions, sparse.csr_array(features), visited
+    )
+    return Demonstrated(counting, expert, paths, play)
 
 
 def observed(recording: Recording, world: World) -> tuple[Floats | Sparse, tuple[Floats, ...]]:

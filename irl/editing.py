@@ -14,16 +14,16 @@ from typing import Any
 
 import numpy as np
 
+from irl.convergence import ConvergenceWarning
 from irl.counting import Counting, demonstrated
 from irl.edits import Bounds, Edits, read_edits
 from irl.evaluation import world_of
 from irl.expectations import Edited, Expectations
-from irl.methods import ConvergenceWarning
 from irl.methods.apprenticeship.convex import Bound
 from irl.methods.apprenticeship.loop import conclude, goal_for, search
 from irl.methods.apprenticeship.pool import Pool, Settings
 from irl.policies import MixturePolicy, RandomPolicy, StorablePolicy, as_policy
-from irl.results import Agent, Fit
+from irl.results import Agent, Fit, attainable
 from irl.rewards import Reward, reward_for, rewarded
 from irl.settings import as_json, settings_from
 from irl.summaries import asked_text
@@ -110,6 +110,7 @@ def edit(
         history=solution.history,
         settings=as_json(chosen),
         seed=seed,
+        attainable=attainable(place),
         method="edit",
         converged=converged,
         message=message,
@@ -146,7 +147,7 @@ def _blended(own: Expectations, source: Any, share: float, world: World) -> Expe
         if not source.episodes:
             raise ValueError("the recording to blend with has no episodes")
         check_world(source, world)
-        theirs, count, _ = demonstrated(source, world, np.ones(len(source)), counting.discount)
+        theirs, count, *_ = demonstrated(source, world, np.ones(len(source)), counting.discount)
         other = Expectations(own.names, theirs, *count)
     elif isinstance(source, Fit):
         other = _expectations_of(source, world)

@@ -9,12 +9,16 @@ import numpy as np
 from irl.expectations import Expectations
 from irl.policies import StorablePolicy
 from irl.rewards import Reward
+from irl.verdicts import Likeness, Verdict
 from irl_demos import store
 from irl_demos.files import PathLike
 from irl_demos.store import Stored
-from irl_envs.arrays import Array, Floats, Ints
+from irl_envs.arrays import Array, Bools, Floats, Ints
 from irl_envs.features import from_recipe
 from irl_envs.spec import WorldSpec
+from irl_envs.world import World
+
+_AGENT_FIELDS = ("algorithm", "discount", "converged", "message")
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -27,6 +31,7 @@ class Result:
     history: dict[str, Floats]  # curves of equal length; the first is what the rest run over
     settings: dict[str, Any]
     seed: int
+    attainable: Bools | None = None  # (K,) the features that can occur, if some cannot
 
     def act(self, observations: Any) -> Ints:
         return self.policy.act(observations)
@@ -46,6 +51,8 @@ class Result:
         arrays |= store.prefixed("history", self.history)
         if reward is not None:
             arrays["weights"] = reward.weights
+        if self.attainable is not None:
+            arrays["attainable"] = self.attainable
         stored = Stored(type(self).__name__.lower(), info, arrays)
         store.write(path, store.with_world(stored, self.world), force=force)
 
@@ -59,6 +66,7 @@ class Result:
             history={name: arrays[f"history/{name}"] for name in info["history"]},
             settings=info["settings"],
             seed=info["seed"],
+            attainable=arrays.get("attainable"),
             **cls._own_fields(info, arrays),
         )
 
@@ -68,6 +76,11 @@ class Result:
     @classmethod
     def _own_fields(cls, info: Mapping[str, Any], arrays: Mapping[str, Array]) -> dict[str, Any]:
         return {}
+
+
+def attainable(world: World) -> Bools | None:
+    """For `Result.attainable`. The weight of a wall, say, means nothing."""
+    return None if world.model is None or world.model.attainable.all() else world.model.attainable
 
 
 def _described(reward: Reward) -> dict[str, Any]:
@@ -84,6 +97,7 @@ class Choices(NamedTuple):
 
     actions: Ints  # of all episodes, end to end
     episode_weights: Floats
+    mode: Floats | None = None  # (K,) of the posterior: the weights before any cost of delay
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -97,6 +111,8 @@ class Fit(Result):
     demonstrations: tuple[Array, ...]  # each episode's states or positions, for pictures
     expectations: Expectations
     choices: Choices | None = None
+    verdict: Verdict | None = None  # None for an edit, which is meant to play differently
+    interrupted: bool = False  # by Ctrl-C; the weights are the best that had been found
 
     def __repr__(self) -> str:
         return f"Fit(method={self.method!r}, converged={self.converged}, reward={self.reward})"
@@ -106,10 +122,13 @@ class Fit(Result):
             "method": self.method,
             "converged": self.converged,
             "message": self.message,
+            "verdict": self.verdict and self.verdict._asdict(),
+            "interrupted": self.interrupted,
         }
         info["expectations"], arrays = self.expectations.to_saved()
         arrays = store.prefixed("expectations", arrays)
-        arrays |= store.prefixed("choices", self.choices._asdict() if self.choices else {})
+        choices = self.choices._asdict() if self.choices else {}
+        arrays |= store.prefixed("choices", {n: a for n, a in choices.items() if a is not None})
         return info, arrays | {
             "demonstrations": np.concatenate(self.demonstrations or [np.zeros(0)]),
             "demonstration_ends": np.cumsum([len(path) for path in self.demonstrations], dtype=int),
@@ -123,6 +142,9 @@ class Fit(Result):
             info["reward"]["names"], info["expectations"], store.under("expectations", arrays)
         )
         choices = store.under("choices", arrays)
+        if verdict := info.get("verdict"):
+            fields["verdict"] = Verdict(Likeness(verdict["likeness"]), str(verdict["text"]))
+        fields["interrupted"] = bool(info.get("interrupted"))
         fields["choices"] = Choices(**choices) if choices else None
         return fields | {"demonstrations": tuple(paths), "expectations": expectations}
 
@@ -133,13 +155,15 @@ class Agent(Result):
 
     algorithm: str
     discount: float
+    converged: bool = True  # False if the learner was known to have more to learn
+    message: str = ""  # why it stopped
 
     def __repr__(self) -> str:
         return f"Agent(algorithm={self.algorithm!r}, policy={self.policy}, reward={self.reward})"
 
     def _own_parts(self) -> tuple[dict[str, Any], dict[str, Array]]:
-        return {"algorithm": self.algorithm, "discount": self.discount}, {}
+        return {name: getattr(self, name) for name in _AGENT_FIELDS}, {}
 
     @classmethod
     def _own_fields(cls, info: Mapping[str, Any], arrays: Mapping[str, Array]) -> dict[str, Any]:
-        return {name: info[name] for name in ("algorithm", "discount")}
+        return {name: info[name] for name in _AGENT_FIELDS if name in info}

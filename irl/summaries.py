@@ -1,7 +1,9 @@
 """What is in a stored recording, fit or agent: as JSON values, and in words."""
 
+import textwrap
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Set
+from itertools import compress
 from statistics import fmean
 from typing import Any
 
@@ -51,6 +53,8 @@ def _result(stored: store.Stored) -> dict[str, Any]:
     discount = {"discount": reward["discount"]} if reward else {}
     if recipe := reward and reward.get("features"):
         info["features"] = recipe.get("kind") or recipe["function"]
+    if "attainable" in arrays:
+        info["unattainable"] = list(compress(weights, ~arrays["attainable"]))
     for name in ("expert", "error", "reached", "alone"):
         if (values := arrays.get(f"expectations/{name}")) is not None:
             info["expectations"][name] = dict(zip(weights, values.tolist(), strict=True))
@@ -74,15 +78,17 @@ def in_words(summary: Mapping[str, Any]) -> list[str]:
         rows["method"] = summary.get("method") or summary["algorithm"]
         if summary["kind"] == "fit" and not summary["weights"]:
             rows["outcome"] = summary["message"]  # these methods have no test of convergence
-        elif summary["kind"] == "fit":
+        elif summary.get("message"):
             rows["converged"] = f"{'yes' if summary['converged'] else 'no'}: {summary['message']}"
         rows["discount"] = str(summary["discount"])
-        rows["reward"] = weights_text(summary["weights"])
+        rows["reward"] = weights_text(summary["weights"], set(summary.get("unattainable", ())))
         rows["features"] = summary.get("features", "")
     heading = f"{summary['kind'].capitalize()} {summary['path']}"
     lines = [heading, *(f"  {label:<12} {text}" for label, text in rows.items() if text)]
     if "reached" in summary.get("expectations", {}):
         lines += _expectations(summary["expectations"])
+    if verdict := summary.get("verdict"):
+        lines += textwrap.wrap(verdict["text"], 100)
     return lines
 
 
@@ -143,12 +149,13 @@ def _player(name: str) -> str:
     return f"a script ({script})" if script else {"human": "a person"}.get(kind, "someone unknown")
 
 
-def weights_text(weights: Mapping[str, float] | None) -> str:
+def weights_text(weights: Mapping[str, float] | None, unattainable: Set[str] = frozenset()) -> str:
+    """All of a few weights. Of many, the extremes among features that can occur."""
     if not weights:
         return "the world's own" if weights is None else "none"
     if len(weights) <= MOST_WEIGHTS:
         return ", ".join(f"{name} {weight:+.3g}" for name, weight in weights.items())
-    ranked = sorted(weights, key=weights.__getitem__)
+    ranked = sorted((name for name in weights if name not in unattainable), key=weights.__getitem__)
     highest, lowest = (
         checks.listing(f"{name} {weights[name]:+.3g}" for name in names)
         for names in (ranked[:-4:-1], ranked[:3])

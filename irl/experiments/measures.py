@@ -18,7 +18,7 @@ class Yardstick:
 
     def __init__(self, recording: Recording, world: World, seed: int) -> None:
         discount = min(world.discount, MOST_DISCOUNT)
-        counting, count, _ = demonstrated(recording, world, np.ones(len(recording)), discount)
+        counting, count, *_ = demonstrated(recording, world, np.ones(len(recording)), discount)
         aim = Expectations(world.feature_names, counting, *count)
         self._pool = Pool(world, aim, Settings(), seed)
         self._anchor = aim.expert / self._pool.scale

@@ -89,7 +89,7 @@ def _seeds(
     for _ in range(count):
         alone = np.arange(len(odds)) == rng.choice(len(odds), p=odds / odds.sum())
         seeds.append(likelihood.maximum(1.0 * alone, None, _STEPS).unless_interrupted())
-        explained = np.maximum(explained, likelihood.episode_logs(seeds[-1].weights))
+        explained = np.maximum(explained, likelihood.episode_logs(seeds[-1].weights, 1.0 * alone))
         odds = episode_weights * (explained**2 + 1e-9)
     return seeds
 
@@ -97,10 +97,10 @@ def _seeds(
 def _climb(likelihood: Likelihood, episode_weights: Floats, rewards: list[Optimum]) -> Mixture:
     shares, score = np.full(len(rewards), 1 / len(rewards)), -np.inf
     for _ in range(_ROUNDS):
-        logs = np.stack([likelihood.episode_logs(one.weights) for one in rewards], axis=1)
-        penalty = sum(one.parameters @ one.parameters for one in rewards) / (
-            2 * likelihood.prior.sigma**2
+        logs = np.stack(
+            [likelihood.episode_logs(one.weights, episode_weights) for one in rewards], axis=1
         )
+        penalty = sum(one.penalty for one in rewards)
         mixture = Mixture(shares, logs, float(penalty))
         before, score = score, mixture.score(episode_weights)
         if score - before < _SETTLED * episode_weights.sum():

@@ -1,52 +1,55 @@
 """The likelihood of demonstrated actions under a soft or a Boltzmann policy, and its maximum.
 
-With episode weights w_i,    L(θ) = Σ_i w_i Σ_(s, a) in episode i  log π_θ(a | s).
+With episode weights w_i,    L(θ) = Σ_i w_i Σ_(s, a) in episode i  log P_θ(a | s),
+
+where P is the policy π_θ with `irl.methods.lapses`.
 """
 
 import copy
-import time
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import ClassVar
 
 import numpy as np
+from scipy import sparse
 
-from irl.methods.optimiser import Optimum, maximise
+from irl.methods import lapses
+from irl.methods.optimiser import NoLikelihood, Optimum, maximise
 from irl.methods.prior import Prior
-from irl.methods.problem import Problem, Solution
-from irl.planning import kernels, plan
+from irl.planning import kernels
 from irl.planning.soft import log_policies, room_for
 from irl.planning.sweeps import Sweeper
 from irl_demos.matching import tabular_steps
 from irl_demos.recording import Recording
 from irl_envs import checks
 from irl_envs.arrays import Bools, Floats
-from irl_envs.rollout import Policy, rollout
 from irl_envs.tabular.model import TabularMDP
-from irl_envs.tabular.simulator import TabularBatch
 
 VALUE_TOLERANCE, GRADIENT_TOLERANCE = 1e-10, 1e-8
 _FEW = 5  # meetings with a feature, below which their number says little
-# By default, the widest prior under which the fit converges and its policy finishes as the player
-# did. With many features and noisy play, a wide one can make some cell too good to leave.
-PRIORS = (10.0, 3.0, 1.0, 0.3)
-TRIES = 64
-REPORT_SECONDS = 2.0
+PRIOR, TOLERANCE = 10.0, 1e-6
+# In nats per unit of reward. The most leaves 0.005 nats to gain where the prior alone curves.
+SLOPE_PER_FEATURE, MOST_SLOPE = 1e-5, 1e-2
 MAX_ROUNDS = 1000  # values that settle at all take tens
 
 
 @dataclass(frozen=True)
 class LikelihoodSettings:
+    method: ClassVar[str]
     backup: ClassVar[int]
 
     beta: float = 1.0  # how strongly the demonstrator favours better actions
     prior: float | None = None  # σ, the reward that a feature is expected to give at its largest
+    lapse: float | None = None  # the share of actions that are random; by default estimated
     max_iterations: int = 1000
-    tolerance: float = 1e-6  # on the gradient, per demonstrated step
+    tolerance: float | None = None  # on the gradient, per demonstrated step
 
     def __post_init__(self) -> None:
-        for name in ("beta", "tolerance", *["prior"] * (self.prior is not None)):
-            checks.positive(name, getattr(self, name))
+        checks.positive("beta", self.beta)
+        for name in ("prior", "tolerance"):
+            if getattr(self, name) is not None:
+                checks.positive(name, getattr(self, name))
+        checks.number("lapse", self.lapse or 0, 0, lapses.MOST)
         checks.whole("max_iterations", self.max_iterations)
 
 
@@ -60,10 +63,15 @@ class Likelihood:
         self.model, self.settings = model, settings
         self.lengths = np.array([len(episode) for episode in recording])
         self.horizon: int | None = getattr(settings, "horizon", None)
-        self.prior = Prior(model, settings.prior or PRIORS[0])
+        self.lapse: float | None = settings.lapse or 0.0  # None: the most probable at each θ
+        self._prior = Prior(model, settings.prior or PRIOR)
         self._sweeper = Sweeper.of(model, settings.backup)
         steps = tabular_steps(recording, model)
         places = steps.states
+        by_episode = sparse.csr_array(
+            (np.ones(len(places)), (steps.episodes, np.arange(len(places))))
+        )
+        self._meetings = (by_episode @ (model.features_of(*steps[1:]) != 0)).T  # (K, episodes)
         if self.horizon is not None:
             self.horizon = int(self.horizon)
             self._room = room_for(model, self.horizon)
@@ -86,25 +94,73 @@ class Likelihood:
         counts = np.bincount(self._choices, episode_weights[self._episode_of], size)
         return counts.reshape(-1, self.model.n_actions).astype(float)
 
-    def log_policy(self, weights: Floats, tolerance: float = VALUE_TOLERANCE) -> Floats | None:
-        """(U, A) log π, or None if the values do not settle."""
-        found = self._run(weights, None, tolerance)
-        return None if found is None else found[0]
+    def prior(self, episode_weights: Floats) -> Prior:
+        return self._prior.given(self._meetings @ episode_weights)
 
-    def episode_logs(self, weights: Floats) -> Floats:
-        """(episodes,) the log-likelihood of each, at weights whose values settle."""
+    def tolerance(self, episode_weights: Floats) -> float:
+        """By default looser with many features, whose last digits take most of the iterations."""
+        slope = min(SLOPE_PER_FEATURE * self.model.n_features, MOST_SLOPE)
+        steps = max(float(self.lengths @ episode_weights), 1.0)
+        return self.settings.tolerance or max(TOLERANCE, float(f"{slope / steps:.1g}"))
+
+    def estimating_lapses(self) -> "Likelihood":
+        """The profile likelihood, in which the lapse rate is the most probable at each θ."""
+        likelihood = copy.copy(self)
+        likelihood.lapse = None
+        return likelihood
+
+    def log_policy(self, weights: Floats, tolerance: float = VALUE_TOLERANCE) -> Floats | None:
+        """(U, A) log π, before lapses, or None if the values do not settle."""
+        rewards = self.model.action_rewards(self.settings.beta * weights)
+        if self.horizon is not None:
+            return self._to_horizon(rewards, self.horizon, None)[0]
+        values = self._sweeper.settle(rewards, tolerance, MAX_ROUNDS)
+        if values is None:
+            return None
+        table = np.zeros(rewards.shape)
+        self._sweeper.step(rewards, values, table)
+        return table[self._places]
+
+    def lapse_of(self, weights: Floats, episode_weights: Floats) -> float:
+        """The lapse rate that goes with weights whose values settle."""
         log_policy = self.log_policy(weights)
         assert log_policy is not None
-        logs = np.bincount(self._episode_of, log_policy.ravel()[self._choices], len(self.lengths))
-        return logs.astype(float)
+        return self._lapse(log_policy, self.counts(episode_weights))
+
+    def episode_logs(self, weights: Floats, episode_weights: Floats) -> Floats:
+        """(episodes,) the log-likelihood of each, at weights whose values settle.
+
+        The `episode_weights` are those to which the weights were fitted.
+        """
+        log_policy = self.log_policy(weights)
+        assert log_policy is not None
+        lapse = self._lapse(log_policy, self.counts(episode_weights))
+        logs = lapses.with_lapses(log_policy, lapse).ravel()[self._choices]
+        return np.bincount(self._episode_of, logs, len(self.lengths)).astype(float)
 
     def with_gradient(self, weights: Floats, counts: Floats) -> tuple[float, Floats] | None:
         """L and its exact gradient (K,), or None if the values do not settle."""
-        found = self._run(weights, counts, VALUE_TOLERANCE)
-        if found is None:
+        rewards = self.model.action_rewards(self.settings.beta * weights)
+        by_reward: Floats | None = None
+        if self.horizon is not None and self.lapse == 0:  # one pass through time gives both
+            log_policy, by_reward = self._to_horizon(rewards, self.horizon, counts)
+        elif (found := self.log_policy(weights)) is None:
             return None
-        by_reward = self.settings.beta * found[1]
-        return float(np.vdot(counts, found[0])), self.model.feature_totals(by_reward)
+        else:
+            log_policy = found
+        lapse = self._lapse(log_policy, counts)
+        meant = counts * lapses.intended(log_policy, lapse) if lapse else counts
+        if self.horizon is None:
+            direct = np.zeros(rewards.shape)
+            direct[self._places] = _surprise(meant, log_policy)
+            by_reward = self._sweeper.pull_back(direct, GRADIENT_TOLERANCE, MAX_ROUNDS)
+        elif by_reward is None:
+            by_reward = self._to_horizon(rewards, self.horizon, meant)[1]
+        if by_reward is None:
+            return None
+        log = float(np.vdot(counts, lapses.with_lapses(log_policy, lapse)))
+        gradient = self.model.feature_totals(self.settings.beta * by_reward)
+        return log + (lapses.log_prior(lapse) if self.lapse is None else 0), gradient
 
     def maximum(
         self,
@@ -113,45 +169,47 @@ class Likelihood:
         max_iterations: int | None = None,
         on_progress: Callable[[str], None] | None = None,
     ) -> Optimum:
-        """The most probable weights, searched for from the parameters `start`, or else from 0."""
-        search = self.counts(episode_weights), max_iterations, on_progress
-        found = self._search(start, *search)
+        """The most probable weights, searched for from the parameters `start` or the prior's."""
+        search = episode_weights, max_iterations, on_progress
+        found = self.search(start, *search)
         if not found.stuck or self._sweeper.backup != kernels.BOLTZMANN:
             return found
         # The soft likelihood has no jumps, and its maximum often lies beyond the one in the way.
         soft = copy.copy(self)
         soft._sweeper = Sweeper.of(self.model, kernels.SOFT)
-        if soft.with_gradient(self.prior.weights(soft._first_parameters()), search[0]) is None:
+        try:
+            beyond = soft.search(None, *search)
+            again = beyond if beyond.interrupted else self.search(beyond.parameters, *search)
+        except NoLikelihood:
             return found
-        beyond = soft._search(None, *search)
-        if beyond.interrupted:
-            return found._replace(message=beyond.message)
-        if self.with_gradient(beyond.weights, search[0]) is None:
-            return found
-        again = self._search(beyond.parameters, *search)
-        best = min(found, again, key=lambda one: one.loss)
-        return best._replace(message=again.message) if again.interrupted else best
+        if again.interrupted:
+            return found.as_interrupted()
+        return max(found, again, key=lambda one: one.log_posterior)
 
-    def _search(
+    def search(
         self,
         start: Floats | None,
-        counts: Floats,
-        max_iterations: int | None,
-        on_progress: Callable[[str], None] | None,
+        episode_weights: Floats,
+        max_iterations: int | None = None,
+        on_progress: Callable[[str], None] | None = None,
     ) -> Optimum:
-        settings = self.settings
+        """The local maximum that L-BFGS reaches from `start`."""
+        counts, prior = self.counts(episode_weights), self.prior(episode_weights)
         return maximise(
             lambda weights: self.with_gradient(weights, counts),
-            self.prior,
-            self._first_parameters() if start is None else start,
+            prior,
+            self._first_parameters(prior) if start is None else start,
             max(counts.sum(), 1.0),
             self._stretch(counts),
-            settings.tolerance,
-            max_iterations or int(settings.max_iterations),
+            self.tolerance(episode_weights),
+            max_iterations or int(self.settings.max_iterations),
             on_progress,
             # Without a discount, a line search often steps to where values are infinite.
             patience=30 if self.model.discount == 1 else 4,
         )
+
+    def _lapse(self, log_policy: Floats, counts: Floats) -> float:
+        return lapses.most_probable(log_policy, counts) if self.lapse is None else self.lapse
 
     def _stretch(self, counts: Floats) -> Floats:
         """Over a fixed horizon, the likelihood curves most where features were met most often.
@@ -159,15 +217,15 @@ class Likelihood:
         Without one, stretching by this rule was measured to slow the search as often as not.
         """
         if self.horizon is None:
-            return np.ones(self.prior.size)
+            return np.ones(self._prior.size)
         taken = np.zeros((self.model.n_states, self.model.n_actions))
         np.add.at(taken, self._places % self.model.n_states, counts)
-        met = np.abs(self.model.feature_totals(taken) / self.prior.units)
+        met = np.abs(self.model.feature_totals(taken) / self._prior.units)
         met = np.append(met, met.max())
         return np.asarray(np.sqrt((counts.sum() + _FEW) / (met + _FEW)))
 
-    def _first_parameters(self) -> Floats:
-        start = np.zeros(self.prior.size)
+    def _first_parameters(self, prior: Prior) -> Floats:
+        start = prior.mode
         if (
             self.model.discount == 1
             and self.horizon is None
@@ -177,29 +235,10 @@ class Likelihood:
             start[-1] = -(np.log(self.model.n_actions) + 1) / self.settings.beta
         return start
 
-    def _run(
-        self, weights: Floats, counts: Floats | None, tolerance: float
-    ) -> tuple[Floats, Floats] | None:
-        """log π (U, A), and if there are `counts`, dL/dr (S, A)."""
-        rewards = self.model.action_rewards(self.settings.beta * weights)
-        if self.horizon is not None:
-            return self._run_to_horizon(rewards, self.horizon, counts)
-        values = self._sweeper.settle(rewards, tolerance, MAX_ROUNDS)
-        if values is None:
-            return None
-        table = np.zeros(rewards.shape)
-        self._sweeper.step(rewards, values, table)
-        log_policy = table[self._places]
-        if counts is None:
-            return log_policy, table
-        table[:] = 0
-        table[self._places] = _surprise(counts, log_policy)
-        by_reward = self._sweeper.pull_back(table, GRADIENT_TOLERANCE, MAX_ROUNDS)
-        return None if by_reward is None else (log_policy, by_reward)
-
-    def _run_to_horizon(
+    def _to_horizon(
         self, rewards: Floats, horizon: int, counts: Floats | None
     ) -> tuple[Floats, Floats]:
+        """log π (U, A), and if there are `counts`, dL/dr (S, A)."""
         states, actions = rewards.shape
         log_policy, by_reward = np.empty((len(self._places), actions)), np.zeros(rewards.shape)
         owed, first = np.zeros(states), 0
@@ -225,52 +264,3 @@ def folds(counted: Bools, count: int, rng: np.random.Generator) -> list[Bools]:
     order = rng.permutation(np.flatnonzero(counted))
     parts = np.array_split(order, min(count, len(order)))
     return [np.isin(np.arange(len(counted)), part) for part in parts]
-
-
-def recover(problem: Problem, settings: LikelihoodSettings) -> Solution:
-    model = problem.world.require_model("a likelihood method").discounted(problem.discount)
-    found, start = [], None
-    for prior in PRIORS if settings.prior is None else [settings.prior]:
-        likelihood = Likelihood(problem.recording, model, replace(settings, prior=prior))
-        optimum = likelihood.maximum(
-            problem.episode_weights, start, None, _seldom(problem.on_round)
-        )
-        start = optimum.parameters if optimum.stuck else None  # past the jumps that were met
-        policy = plan(model, optimum.weights, likelihood.horizon).policy
-        found.append(Solution(optimum.weights, policy, *optimum[2:5], settings=likelihood.settings))
-        if optimum.converged:
-            if settings.prior or likelihood.horizon or _finishes(problem, model, policy):
-                return found[-1]
-        elif not optimum.stuck:
-            return found[-1]
-    return found[0]
-
-
-def _finishes(problem: Problem, model: TabularMDP, policy: Policy) -> bool:
-    """Where all demonstrations end, whether the policy mostly does too, from the same starts."""
-    episodes = [
-        e for e, n in zip(problem.recording, problem.episode_weights, strict=True) if n > 0.01
-    ]
-    if not episodes or any(episode.ending != "terminated" for episode in episodes):
-        return True
-    starts = np.bincount([int(e.observations[0]) for e in episodes], minlength=model.n_states)
-    model = copy.copy(model)
-    model.start = starts / starts.sum()
-    batch = TabularBatch(model, TRIES, problem.seed, None, 4 * max(map(len, episodes)))
-    ended = np.zeros(TRIES, bool)
-    for tick in rollout(batch, policy, model.n_actions, problem.seed, TRIES):
-        ended |= tick.terminated & (tick.episodes >= 0)
-    return bool(ended.mean() >= 0.9)
-
-
-def _seldom(report: Callable[[str], None]) -> Callable[[str], None]:
-    """Passes on a line every few seconds, so that quick fits say nothing."""
-    last = time.monotonic()
-
-    def sometimes(line: str) -> None:
-        nonlocal last
-        if time.monotonic() - last >= REPORT_SECONDS:
-            last = time.monotonic()
-            report(line)
-
-    return sometimes

@@ -11,7 +11,8 @@ feature counts, without blaming the demonstrator for how the dice fell.
 from dataclasses import dataclass
 from typing import ClassVar
 
-from irl.methods.likelihood import LikelihoodSettings, recover
+from irl.methods.likelihood import LikelihoodSettings
+from irl.methods.selection import recover
 from irl.planning import MAX_HORIZON
 from irl.planning.kernels import SOFT
 from irl_envs import checks
@@ -21,6 +22,7 @@ __all__ = ["Settings", "recover"]
 
 @dataclass(frozen=True)
 class Settings(LikelihoodSettings):
+    method: ClassVar[str] = "maxent"
     backup: ClassVar[int] = SOFT
 
     horizon: int | None = None  # the steps that an episode can last; by default without end

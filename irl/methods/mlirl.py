@@ -11,7 +11,8 @@ from V = 0, so the likelihood is a function of θ alone.
 from dataclasses import dataclass
 from typing import ClassVar
 
-from irl.methods.likelihood import LikelihoodSettings, recover
+from irl.methods.likelihood import LikelihoodSettings
+from irl.methods.selection import recover
 from irl.planning.kernels import BOLTZMANN
 
 __all__ = ["Settings", "recover"]
@@ -19,4 +20,5 @@ __all__ = ["Settings", "recover"]
 
 @dataclass(frozen=True)
 class Settings(LikelihoodSettings):
+    method: ClassVar[str] = "mlirl"
     backup: ClassVar[int] = BOLTZMANN

@@ -1,6 +1,7 @@
-"""Maximising a likelihood of reward weights under a Gaussian prior, with L-BFGS."""
+"""Maximising a likelihood of reward weights under a prior, with L-BFGS."""
 
 from collections.abc import Callable
+from enum import Enum
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
@@ -10,8 +11,6 @@ from threadpoolctl import ThreadpoolController
 from irl.methods.prior import Prior
 from irl_envs.arrays import Floats
 
-INTERRUPTED = "it was interrupted, and these are the best weights so far"
-TRY_A_LOWER_PRIOR = "try a lower prior"
 # BLAS threads gain nothing on a few vectors, and spin on the cores that the sweeps need.
 _THREADS = ThreadpoolController()
 
@@ -19,22 +18,41 @@ _THREADS = ThreadpoolController()
 LogLikelihood: TypeAlias = Callable[[Floats], tuple[float, Floats] | None]
 
 
+class Stop(Enum):
+    CONVERGED = "the gradient fell below {tolerance:g} in {iterations} iterations"
+    BUDGET = "it reached max_iterations={iterations}"
+    INTERRUPTED = "it was interrupted, and these are the best weights so far"
+    JUMP = "no step improves the likelihood, which may jump here (try a lower prior)"
+    UNSETTLED = "better weights lie where the values do not settle (try a lower prior)"
+
+
+class NoLikelihood(ValueError):
+    """The values do not converge at the weights from which a search was to start."""
+
+
 class Optimum(NamedTuple):
     weights: Floats
     parameters: Floats
     history: dict[str, Floats]
-    converged: bool
+    stop: Stop
     message: str
-    loss: float  # the negative log posterior per step
+    log_posterior: float
+    penalty: float  # the prior's part of it, negated
+
+    @property
+    def converged(self) -> bool:
+        return self.stop is Stop.CONVERGED
 
     @property
     def stuck(self) -> bool:
-        """Whether the search ended at a jump, or at the edge of where the values settle."""
-        return not self.converged and TRY_A_LOWER_PRIOR in self.message
+        return self.stop in (Stop.JUMP, Stop.UNSETTLED)
 
     @property
     def interrupted(self) -> bool:
-        return self.message.startswith(INTERRUPTED)
+        return self.stop is Stop.INTERRUPTED
+
+    def as_interrupted(self) -> "Optimum":
+        return self._replace(stop=Stop.INTERRUPTED, message=Stop.INTERRUPTED.value)
 
     def unless_interrupted(self) -> "Optimum":
         """For fits within a longer job, which Ctrl-C must stop as a whole."""
@@ -71,15 +89,15 @@ class _Objective:
         parameters = point * self.stretch
         found = self._likelihood(self._prior.weights(parameters))
         if found is None and not self.path:
-            raise ValueError(
+            raise NoLikelihood(
                 "without a discount the values of this world do not settle; "
                 "give a lower discount, or a horizon"
             )
         if found is None:  # send the line search back
             self.unsettled += 1
             return self.path[0].loss + 1, np.zeros_like(parameters)
-        pull = parameters / self._prior.sigma**2
-        loss = float(parameters @ pull / 2 - found[0]) / self._steps
+        penalty, pull = self._prior.penalty(parameters)
+        loss = (penalty - found[0]) / self._steps
         gradient = (pull - self._prior.pull_back(found[1])) / self._steps
         if not self.path or loss <= self.path[-1].loss:
             reached = _Point(loss, found[0] / self._steps, np.abs(gradient).max())
@@ -117,26 +135,29 @@ def maximise(
     objective = _Objective(likelihood, prior, steps, stretch, tolerance, on_progress, patience)
     try:
         with _THREADS.limit(limits=1, user_api="blas"):
-            reason = _descend(objective, start, tolerance, max_iterations)
+            stop, iterations = _descend(objective, start, tolerance, max_iterations)
     except KeyboardInterrupt:
         if not objective.path:
             raise
-        reason = INTERRUPTED
+        stop, iterations = Stop.INTERRUPTED, len(objective.path)
     losses, log_likelihoods, gradients = np.array(objective.path).T
-    converged = bool(gradients[-1] <= tolerance) and reason != INTERRUPTED
+    message = stop.value.format(tolerance=tolerance, iterations=iterations)
     if gradients[-1] > tolerance:
-        reason += f"; the gradient is {gradients[-1]:.2g}, above the tolerance of {tolerance:g}"
+        message += f"; the gradient is {gradients[-1]:.2g}, above the tolerance of {tolerance:g}"
     history = {
         "iteration": np.arange(len(gradients), dtype=float),
         "log-likelihood per step": log_likelihoods,
         "gradient": gradients,
     }
     best = objective.best
-    return Optimum(prior.weights(best), best, history, converged, reason, losses[-1])
+    score = -losses[-1] * steps
+    return Optimum(prior.weights(best), best, history, stop, message, score, prior.penalty(best)[0])
 
 
-def _descend(objective: _Objective, start: Floats, tolerance: float, max_iterations: int) -> str:
-    """Returns why it stopped."""
+def _descend(
+    objective: _Objective, start: Floats, tolerance: float, max_iterations: int
+) -> tuple[Stop, int]:
+    """Returns why it stopped, and after how many iterations."""
     loss, iterations = np.inf, 0
     memory = int(np.clip(10_000_000 // len(start), 5, 60))  # past steps; at most 160 MB of them
     # A failed line search can be the fault of stale curvature, so start afresh while it pays.
@@ -158,11 +179,9 @@ def _descend(objective: _Objective, start: Floats, tolerance: float, max_iterati
         iterations += max(result.nit, 1)
         last = objective.path[-1]
         if last.steepness <= tolerance:
-            return f"the gradient fell below {tolerance:g} in {iterations} iterations"
+            return Stop.CONVERGED, iterations
         if iterations >= max_iterations:
-            return f"it reached max_iterations={max_iterations}"
+            return Stop.BUDGET, iterations
         if last.loss > loss - tolerance or objective.unsettled > objective.patience:
-            if objective.unsettled:
-                return f"better weights lie where the values do not settle ({TRY_A_LOWER_PRIOR})"
-            return f"no step improves the likelihood, which may jump here ({TRY_A_LOWER_PRIOR})"
+            return Stop.UNSETTLED if objective.unsettled else Stop.JUMP, iterations
         start, loss = objective.best, last.loss

@@ -4,9 +4,12 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from irl.expectations import Expectations
+from irl.play import Play
 from irl.policies import StorablePolicy
+from irl.verdicts import Verdict
 from irl_demos.recording import Recording
-from irl_envs.arrays import Floats
+from irl_envs.arrays import Bools, Floats
+from irl_envs.tabular.model import TabularMDP
 from irl_envs.world import World
 
 
@@ -18,6 +21,12 @@ class Problem(NamedTuple):
     seed: int
     expectations: Expectations  # the demonstrator's
     on_round: Callable[[str], None]  # takes a line about each round of a slow method
+    counted: Bools  # the episodes whose weight is not negligible
+    play: Play  # the steps of those
+
+    @property
+    def model(self) -> TabularMDP:
+        return self.world.require_model("a likelihood method").discounted(self.discount)
 
 
 class Solution(NamedTuple):
@@ -28,3 +37,12 @@ class Solution(NamedTuple):
     message: str
     expectations: Expectations | None = None  # with what the policy reaches, where known
     settings: Any = None  # where the method has filled some in
+    method: str | None = None  # where it was chosen from several
+    mode: Floats | None = None  # (K,) of the posterior, for a likelihood method
+    verdict: Verdict | None = None  # where the method has checked the policy already
+    interrupted: bool = False
+
+
+def counted_episodes(episode_weights: Floats) -> Bools:
+    """Those whose weight is not negligible, such as an intention's own."""
+    return episode_weights >= episode_weights.max() / 100

@@ -5,18 +5,20 @@ prior's plus the Fisher information of the demonstrated choices,
 
     F = Σ_situations n(s) Σ_a π(a | s) ∇log π(a | s) ∇log π(a | s)ᵀ.
 
-A direction is *unidentified* if F says less about it than the prior does.
+A direction is *unidentified* if F says less about it than the prior does. Where lapses were
+estimated, their rate is one more parameter, which is integrated out.
 """
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.special import ndtri
 
 from irl.evaluation import Estimate, world_of
-from irl.methods import likelihood_settings
+from irl.methods import lapses, likelihood_settings
 from irl.methods.likelihood import Likelihood, folds
+from irl.methods.problem import counted_episodes
 from irl.results import Fit
 from irl.rewards import Reward, reward_for, rewarded
 from irl_demos.recording import Recording
@@ -76,14 +78,32 @@ class Trust:
 
 
 def trust(fit: Fit, world: WorldLike | None = None, *, level: float = 0.9, seed: int = 0) -> Trust:
-    """Assess a fit by mlirl or maxent. `seed` deals the episodes into folds."""
+    """Assess a fit by mlirl or maxent.
+
+    Args:
+        world: by default the fit's own.
+        level: of the intervals.
+        seed: deals the episodes into folds.
+
+    Returns:
+        A Trust in the most probable weights. They are the fit's, less any cost of delay.
+
+    Raises:
+        ValueError: if the fit has no likelihood, or is not at a maximum of it.
+    """
     if not isinstance(fit, Fit) or fit.choices is None:
         raise ValueError("only a fit by mlirl or maxent has a likelihood to assess")
+    if not fit.converged:
+        raise ValueError(
+            f"intervals hold only at an optimum, and this fit is not at one: {fit.message}. "
+            "Fit again, by the default method or with other settings"
+        )
     if checks.number("level", level, 0, 1) in (0, 1):
         raise ValueError(f"level must lie between 0 and 1, not at {level}")
     model = rewarded(world_of(fit, world), fit.reward)[0].require_model("assessing a fit")
-    reward = reward_for(model.feature_names, fit.reward, model.discount)
-    actions, episode_weights = fit.choices
+    actions, episode_weights, mode = fit.choices
+    reward = fit.reward if mode is None else replace(fit.reward, weights=mode)
+    reward = reward_for(model.feature_names, reward, model.discount)
     ends = np.cumsum([len(path) - 1 for path in fit.demonstrations])
     likelihood = Likelihood(
         Recording.from_arrays(fit.demonstrations, np.split(actions, ends[:-1])),
@@ -98,7 +118,7 @@ def trust(fit: Fit, world: WorldLike | None = None, *, level: float = 0.9, seed:
 def _posterior_axes(
     likelihood: Likelihood, weights: Floats, episode_weights: Floats
 ) -> tuple[Floats, Floats]:
-    prior, counts = likelihood.prior, likelihood.counts(episode_weights)
+    prior, counts = likelihood.prior(episode_weights), likelihood.counts(episode_weights)
     if len(weights) > MAX_FEATURES or counts.size * len(weights) > MAX_DERIVATIVES:
         raise ValueError(
             f"intervals are limited to {MAX_FEATURES:,} features, and to {MAX_DERIVATIVES:,} of "
@@ -106,21 +126,28 @@ def _posterior_axes(
             f"and {counts.size * len(weights):,}"
         )
 
-    def log_policy(change: Floats | float) -> Floats:
+    rate = likelihood.settings.lapse or 0.0
+
+    def log_policy(change: Floats | float, lapse: float = rate) -> Floats:
         found = likelihood.log_policy(weights + change, _PRECISION)
         if found is None:
             raise ValueError(
                 "the values do not settle around these weights, so they have no intervals"
             )
-        return found.ravel()
+        return lapses.with_lapses(found, lapse).ravel()
 
     # In these coordinates the prior is a standard normal, whatever the units of the features.
-    root = np.linalg.cholesky(np.eye(len(weights)) + np.outer(prior.shared, prior.shared))
-    basis = prior.sigma * root / prior.units[:, None]
-    step = _STEP / (prior.sigma * likelihood.settings.beta)
-    slopes = np.array([log_policy(step * axis) - log_policy(-step * axis) for axis in basis.T])
-    expected = np.repeat(counts.sum(axis=1), counts.shape[1]) * np.exp(log_policy(0.0))
-    slopes *= np.sqrt(expected) / (2 * step)
+    deviations = prior.deviations(prior.parameters(weights))
+    shared = deviations[-1] * prior.shared
+    root = np.linalg.cholesky(np.diag(deviations[:-1] ** 2) + np.outer(shared, shared))
+    basis = root / prior.units[:, None]
+    steps = _STEP / (np.diag(root) * likelihood.settings.beta)
+    slopes = np.array([log_policy(move) - log_policy(-move) for move in (basis * steps).T])
+    roots = np.sqrt(np.repeat(counts.sum(axis=1), counts.shape[1]) * np.exp(log_policy(0.0)))
+    slopes *= roots / (2 * steps[:, None])
+    if rate:  # what a change of the lapse rate could explain says nothing about the weights
+        by_lapse = roots * (log_policy(0.0, rate * (1 + _STEP)) - log_policy(0.0))
+        slopes -= np.outer(slopes @ by_lapse, by_lapse) / (by_lapse @ by_lapse or 1)
     information, directions = np.linalg.eigh(slopes @ slopes.T)
     information = information.clip(min=0)
     return basis @ directions / np.sqrt(1 + information), information
@@ -130,11 +157,14 @@ def _held_out(
     likelihood: Likelihood, reward: Reward, episode_weights: Floats, seed: int
 ) -> Estimate | None:
     """Each episode's log-likelihood per step, under weights that were fitted without it."""
-    counted = episode_weights >= episode_weights.max() / 100  # such as an intention's own episodes
+    counted = counted_episodes(episode_weights)
     if np.count_nonzero(counted) < 2:
         return None
-    start, scores = likelihood.prior.parameters(reward.weights), []
+    start, scores = likelihood.prior(episode_weights).parameters(reward.weights), []
+    if likelihood.lapse:
+        likelihood = likelihood.estimating_lapses()
     for fold in folds(counted, FOLDS, np.random.default_rng(seed)):
-        found = likelihood.maximum(episode_weights * ~fold, start).unless_interrupted()
-        scores.append((likelihood.episode_logs(found.weights) / likelihood.lengths)[fold])
+        rest = episode_weights * ~fold
+        found = likelihood.maximum(rest, start).unless_interrupted()
+        scores.append((likelihood.episode_logs(found.weights, rest) / likelihood.lengths)[fold])
     return Estimate.of(np.concatenate(scores))

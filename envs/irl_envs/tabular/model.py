@@ -95,11 +95,9 @@ class TabularMDP:
         shape = (matrix.shape[0], self.features.shape[0])
         return sparse.csr_array((matrix.data, self.feature_rows, matrix.indptr), shape=shape)
 
-    @cached_property
-    def reachable(self) -> Bools:
-        """(S,) the states that an episode can be in."""
-        from scipy.sparse import csgraph  # slow to import, and seldom needed
-
+    @property
+    def links(self) -> Sparse:
+        """(S, S) the graph of the steps that can happen, by any action."""
         matrix = self.transitions
         per_state = matrix.indptr[:: self.n_actions]
         links = (matrix.data > 0) & np.repeat(~self.terminal, np.diff(per_state))
@@ -107,7 +105,14 @@ class TabularMDP:
             (links, matrix.indices, per_state), (self.n_states,) * 2, copy=True
         )
         graph.eliminate_zeros()
-        distances = csgraph.dijkstra(graph, indices=np.flatnonzero(self.start), min_only=True)
+        return graph
+
+    @cached_property
+    def reachable(self) -> Bools:
+        """(S,) the states that an episode can be in."""
+        from scipy.sparse import csgraph  # slow to import, and seldom needed
+
+        distances = csgraph.dijkstra(self.links, indices=np.flatnonzero(self.start), min_only=True)
         return np.asarray(np.isfinite(distances))
 
     @cached_property

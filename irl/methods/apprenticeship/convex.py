@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -19,7 +20,8 @@ def solve(cost: Any, constraints: list[Any]) -> None:
     problem = cvxpy.Problem(cvxpy.Minimize(cost), constraints)
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Solution may be inaccurate")  # checked below
-        problem.solve(cvxpy.CLARABEL)
+        with suppress(cvxpy.SolverError):  # which leaves no status
+            problem.solve(cvxpy.CLARABEL)
     solved = problem.status in (cvxpy.OPTIMAL, cvxpy.OPTIMAL_INACCURATE)
     if not solved or max(np.max(one.violation()) for one in constraints) > 100 * PRECISION:
         raise ValueError(f"cvxpy could not solve for the policies' weights ({problem.status})")

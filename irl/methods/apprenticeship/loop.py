@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -10,8 +11,11 @@ from irl.expectations import Expectations
 from irl.methods.apprenticeship.convex import PRECISION, Goal, Mixture
 from irl.methods.apprenticeship.pool import Pool, Settings
 from irl.methods.apprenticeship.reward import Trial, choose_reward
+from irl.methods.checking import check
+from irl.methods.finishing import loiters, with_cost_of_delay
 from irl.methods.problem import Problem, Solution
 from irl.policies import MixturePolicy
+from irl.verdicts import Likeness
 from irl_envs.arrays import Floats
 
 PATIENCE, PROGRESS = 7, 0.03  # an agent has stalled if this many rounds gain less than this share
@@ -39,7 +43,50 @@ def imitate(
     found = search(
         pool, goal, expectations, lambda _: next_weights(goal.gaps(pool.points)), problem.on_round
     )
-    return conclude(pool, goal, expectations, found, problem.on_round)
+    if problem.world.model is None:
+        return conclude(pool, goal, expectations, found, problem.on_round)
+    return _without_mistakes(
+        problem, pool, conclude(pool, goal, expectations, found, problem.on_round)
+    )
+
+
+def _without_mistakes(problem: Problem, pool: Pool, solution: Solution) -> Solution:
+    """Play the best response alone, if the mixture matches by means that the player never used.
+
+    Best responses make no mistakes. So a mixture can be as slow as a sloppy player only by
+    spending whole episodes at random, or standing still.
+    """
+    mixture, weights = solution.policy, solution.weights
+    assert isinstance(mixture, MixturePolicy) and solution.expectations is not None
+    lead, note = pool.policies.index(mixture.lead), ""
+    if (
+        loiters(problem, mixture.lead)
+        and (hurried := with_cost_of_delay(problem, weights)) is not None
+    ):
+        pool.respond(hurried * pool.scale)
+        weights, lead = pool.weights(hurried * pool.scale), len(pool.policies) - 1
+    alone = pool.points[lead] * pool.scale
+    shares, reached = np.zeros(len(pool.policies)), solution.expectations.reached
+    shares[: len(mixture.shares)] = mixture.shares
+    if _misbehaves(problem, mixture, weights) and not loiters(problem, pool.policies[lead]):
+        shares, reached = np.eye(len(shares))[lead], alone
+        note = (
+            "; the mixture did not play like the demonstrator, so the policy is the best response"
+        )
+    return solution._replace(
+        weights=weights,
+        policy=MixturePolicy(pool.policies, shares, lead),
+        message=solution.message + note,
+        expectations=replace(solution.expectations, reached=reached, alone=alone),
+    )
+
+
+def _misbehaves(problem: Problem, mixture: MixturePolicy, weights: Floats) -> bool:
+    used = compress(mixture.members, mixture.shares)
+    return (
+        any(loiters(problem, member) for member in used)
+        or check(problem, mixture, weights).likeness is Likeness.UNLIKE
+    )
 
 
 def goal_for(pool: Pool, expectations: Expectations) -> Goal:

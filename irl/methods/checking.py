@@ -1,0 +1,205 @@
+"""A fit's check of its own behaviour: let its policy play, and compare that with the demonstrations.
+
+A difference counts if it is both beyond sampling error and large. The true reward plays no part.
+"""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse
+from scipy.special import bdtr, stdtrit
+
+from irl.methods.problem import Problem
+from irl.play import Play, play_like
+from irl.policies import StorablePolicy, as_policy
+from irl.verdicts import Likeness, Verdict
+from irl_envs.arrays import Bools, Floats, Ints, Sparse
+from irl_envs.world import World
+
+LEVEL = 0.02  # the chance of a false alarm in each family of tests
+ENOUGH_EPISODES = 3
+MOST_DIFFERENCES = 2  # that a verdict names
+PLACES = [
+    f"the {row}{col}".replace("middle middle", "middle")
+    for row in ("top ", "middle ", "bottom ")
+    for col in ("left", "middle", "right")
+]
+
+
+class Comparison(NamedTuple):
+    """The means of M measures."""
+
+    player: Floats
+    apprentice: Floats
+    significant: Bools
+
+    @property
+    def gaps(self) -> Floats:
+        return self.apprentice - self.player
+
+    def lines(self, names: Sequence[str], sizes: Floats, form: str = ".3g") -> list[str]:
+        """For significant gaps that exceed their `sizes`, the largest first."""
+        excess = np.abs(self.gaps) / np.maximum(sizes, 1e-12) * self.significant
+        return [
+            f"{names[m]} is {self.player[m]:{form}} for you and {self.apprentice[m]:{form}} for it"
+            for m in np.argsort(-excess)[:MOST_DIFFERENCES]
+            if excess[m] > 1
+        ]
+
+
+def check(problem: Problem, policy: StorablePolicy, weights: Floats) -> Verdict:
+    """The verdict on a policy that was fitted with these `weights`, (K,) or else empty."""
+    world, shown = problem.world, problem.play
+    played = play_like(shown, as_policy(policy, world), world, problem.seed)
+    worse, better = _features(shown, played, world, weights)
+    if found := [*_endings(shown, played), *worse]:
+        return _verdict(Likeness.UNLIKE, "It does not play like you", found)
+    if world.model is not None:
+        found = _choices(shown, played, world)
+    else:  # a policy that makes fewer mistakes is bound to see other things
+        found = [] if better else [*_routes(shown, played), *_observations(shown, played, world)]
+    if found and not len(weights):
+        return _verdict(Likeness.UNLIKE, "It does not play like you", found)
+    if found:
+        opening = "These features cannot tell your play from the apprentice's, yet the two differ"
+        return _verdict(Likeness.FEATURES_BLIND, opening, found)
+    if advice := _advice(shown, played, world):
+        return Verdict(Likeness.TOO_LITTLE_PLAY, f"There is too little play to tell. {advice}")
+    if better:
+        return _verdict(Likeness.ALIKE, "It plays like you, but earns more of this reward", better)
+    return Verdict(Likeness.ALIKE, "It plays like you.")
+
+
+def _verdict(likeness: Likeness, opening: str, differences: Sequence[str]) -> Verdict:
+    return Verdict(likeness, f"{opening}: {'; '.join(differences[:MOST_DIFFERENCES])}.")
+
+
+def _compare(player: Floats, apprentice: Floats) -> Comparison:
+    """A t-test of each column of (E, M), with Bonferroni's correction.
+
+    Either side may have too few episodes to show its variance, so both take the larger one.
+    """
+    sides = player, apprentice
+    variance = np.maximum(*(side.var(axis=0, ddof=int(len(side) > 1)) for side in sides))
+    error = np.sqrt(variance * (1 / len(player) + 1 / len(apprentice)))
+    critical = stdtrit(len(player) + len(apprentice) - 2, 1 - LEVEL / (2 * max(len(error), 1)))
+    mine, its = (side.mean(axis=0) for side in sides)
+    return Comparison(mine, its, np.abs(its - mine) > critical * error)
+
+
+def _by_episode(play: Play, values: Floats | Sparse, per_step: bool = True) -> Floats:
+    """(E, M) the means, or else the sums, of values (N, M)."""
+    episodes = play.episodes
+    shares = 1 / play.lengths[episodes] if per_step else np.ones(len(episodes))
+    sums = sparse.csr_array((shares, (episodes, np.arange(len(episodes))))) @ values
+    return np.asarray(sums.toarray() if sparse.issparse(sums) else sums)
+
+
+def _endings(shown: Play, played: Play) -> list[str]:
+    found = _compare(*(1.0 * play.terminated[:, None] for play in (shown, played)))
+    return found.lines(["the share of episodes that reach an ending"], np.array([0.2]), ".0%")
+
+
+def _features(
+    shown: Play, played: Play, world: World, weights: Floats
+) -> tuple[list[str], list[str]]:
+    """The differences that lower the fitted reward, and those that raise it."""
+    # With a feature for each state, two equally good routes would differ in all of them.
+    if not len(weights) or (world.model and len(weights) >= world.model.n_states):
+        return [], []
+    per_step = not shown.terminated.all()
+    found = _compare(*(_by_episode(play, play.features, per_step) for play in (shown, played)))
+    largest = np.maximum(*(abs(p.features).max(axis=0).toarray().ravel() for p in (shown, played)))
+    # Large is by a third, and by half a meeting in an episode or by one in 30 steps.
+    sizes = np.maximum(
+        np.abs([found.player, found.apprentice]).max(axis=0) / 3, largest / (30 if per_step else 2)
+    )
+    names = [f"{name} per {'step' if per_step else 'episode'}" for name in world.feature_names]
+    favoured = found.gaps * weights > 0
+    worse, better = (
+        found.lines(names, np.where(left_out, np.inf, sizes)) for left_out in (favoured, ~favoured)
+    )
+    return worse, better
+
+
+def _choices(shown: Play, played: Play, world: World) -> list[str]:
+    """States in which the player has a habit that the apprentice lacks, by a sign test."""
+    states = np.intersect1d(shown.observations, played.observations)
+    mine, its = (_first_choices(play, states, world.n_actions) for play in (shown, played))
+    rows, usual, other = np.arange(len(states)), mine.argmax(axis=1), its.argmax(axis=1)
+    times, agreed = mine[rows, usual], mine[rows, other]
+    tested = np.count_nonzero(0.5 ** mine.sum(axis=1) < LEVEL)
+    chances = bdtr(agreed, times + agreed, 0.5) * max(tested, 1)
+    disputed = (chances < LEVEL) & (3 * agreed <= times) & (its[rows, usual] < its.sum(axis=1) / 10)
+    names = world.action_names
+    return [
+        f"{_at(world, states[row])} you chose {names[usual[row]]} in {times[row]} of "
+        f"{mine[row].sum()} episodes, and it chooses {names[other[row]]}"
+        for row in np.argsort(np.where(disputed, chances, np.inf))[
+            : min(disputed.sum(), MOST_DIFFERENCES)
+        ]
+    ]
+
+
+def _first_choices(play: Play, states: Ints, actions: int) -> Ints:
+    """(len(states), A) counts. Only an episode's first visit counts, so that all are independent."""
+    steps = np.flatnonzero(np.isin(play.observations, states))
+    rows = states.searchsorted(play.observations[steps])
+    _, firsts = np.unique(play.episodes[steps] * len(states) + rows, return_index=True)
+    pairs = rows[firsts] * actions + play.actions[steps[firsts]]
+    return np.bincount(pairs, minlength=len(states) * actions).reshape(-1, actions)
+
+
+def _routes(shown: Play, played: Play) -> Iterator[str]:
+    """Which way round the two go, and where they spend their time."""
+    if shown.positions is None or played.positions is None:
+        return
+    both = np.concatenate([shown.positions, played.positions])
+    centre, extent = (both.max(axis=0) + both.min(axis=0)) / 2, np.ptp(both, axis=0) + 1e-9
+    laps, places = [], []
+    for play, positions in ((shown, shown.positions), (played, played.positions)):
+        x, y = ((positions - centre) / extent).T  # y points down
+        turned = np.diff(np.unwrap(np.arctan2(y, x)), prepend=0) * (
+            np.diff(play.episodes, prepend=-1) == 0
+        )
+        laps.append(_by_episode(play, 1000 * turned[:, None] / (2 * np.pi)))
+        ninths = (3 * (y + 0.5)).astype(int) * 3 + (3 * (x + 0.5)).astype(int)
+        places.append(_by_episode(play, np.eye(9)[ninths]))
+    found = _compare(*laps)
+    name = "the number of clockwise laps in 1,000 steps"
+    yield from found.lines([name], np.maximum(np.abs(found.player) / 2, 1), ".1f")
+    names = [f"the time spent in {place}" for place in PLACES]
+    yield from _compare(*places).lines(names, np.full(9, 0.15), ".0%")
+
+
+def _observations(shown: Play, played: Play, world: World) -> list[str]:
+    mine, its = (1.0 * play.observations.reshape(len(play.actions), -1) for play in (shown, played))
+    found = _compare(_by_episode(shown, mine), _by_episode(played, its))
+    names = [f"the mean of {name}" for name in world.observation_names[: mine.shape[1]]]
+    return found.lines(names, np.maximum(mine.std(axis=0), its.std(axis=0)))
+
+
+def _advice(shown: Play, played: Play, world: World) -> str | None:
+    """What to record next, if the demonstrations leave the apprentice guessing."""
+    if (missing := ENOUGH_EPISODES - len(shown.lengths)) > 0:
+        return f"Record at least {missing} more episode{'s' * (missing > 1)}."
+    if world.model is None or not shown.features.shape[1]:
+        return None
+    unmet = 1.0 * (abs(shown.features).sum(axis=0) == 0)
+    guessing = abs(played.features) @ unmet > 0
+    if np.count_nonzero(guessing) > len(played.lengths) / 2:
+        state = np.bincount(played.observations[guessing]).argmax()
+        return f"Record what you do {_at(world, state)}, where it meets what you never met."
+    # Starts whose every action meets only features that the player never met.
+    met = abs(world.model.outcomes @ (abs(world.model.features) @ (1 - unmet)))
+    untried = world.model.start * ~met.reshape(world.model.n_states, -1).any(axis=1)
+    if untried.sum() > 0.1:
+        return f"Record an episode that starts {_at(world, untried.argmax())}."
+    return None
+
+
+def _at(world: World, state: np.integer) -> str:
+    if world.model and world.model.shape:
+        return "at row {}, column {}".format(*divmod(state, world.model.shape[1]))
+    return f"in state {state}"

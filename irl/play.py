@@ -1,0 +1,109 @@
+"""The steps of a demonstrator or of a policy, in one form, so that the two can be compared."""
+
+import copy
+from itertools import islice
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from irl_envs.arrays import Array, Bools, Floats, Ints, Sparse
+from irl_envs.batch import Batch, dense_features
+from irl_envs.copies import own_batch
+from irl_envs.rollout import Policy, rollout
+from irl_envs.tabular.simulator import TabularBatch
+from irl_envs.world import World
+
+TABULAR_EPISODES, BATCHED_EPISODES, PLAIN_EPISODES = 256, 48, 16
+MOST_UNFINISHED_STEPS = 2000  # of an episode that is compared with ones that were cut short
+MOST_ENTRIES = 64  # of an observation that is kept; single pixels say nothing to a reader
+
+
+class Play(NamedTuple):
+    """N steps of E episodes, end to end."""
+
+    lengths: Ints  # (E,)
+    terminated: Bools  # (E,)
+    observations: Array  # (N, ...) before each step; (N, 0) if they are too large to keep
+    actions: Ints  # (N,)
+    features: Sparse  # (N, K); K is 0 for a method that has none
+    positions: Floats | None = None  # (N, 2) after each step, in a world that has them
+
+    @property
+    def episodes(self) -> Ints:
+        """(N,) the episode of each step."""
+        return np.repeat(np.arange(len(self.lengths)), self.lengths)
+
+    @property
+    def starts(self) -> Array:
+        return self.observations[self.lengths.cumsum() - self.lengths]
+
+    def of_episodes(self, chosen: Bools) -> "Play":
+        if chosen.all():
+            return self
+        steps = np.flatnonzero(chosen[self.episodes])
+        parts = (None if column is None else column[steps] for column in self[2:])
+        return Play(self.lengths[chosen], self.terminated[chosen], *parts)  # type: ignore[arg-type]
+
+
+def kept(observations: Array) -> Array:
+    """Observations (N, ...) as a `Play` holds them."""
+    small = observations[0].size <= MOST_ENTRIES
+    return observations if small else np.zeros((len(observations), 0))
+
+
+def play_like(shown: Play, policy: Policy, world: World, seed: int) -> Play:
+    """Let a policy play on the demonstrator's terms.
+
+    Where a demonstration was cut short, so is the policy's episode. Where one ended, the policy gets
+    about four times as long. With a table, episodes start where the demonstrations did.
+    """
+    longest = int(shown.lengths.max())
+    patience = min(4 * longest + 20, max(world.max_steps, longest))
+    limits = np.where(shown.terminated, patience, shown.lengths.clip(max=MOST_UNFINISHED_STEPS))
+    batch: Batch
+    if world.model is None:
+        count = BATCHED_EPISODES if world.batched else PLAIN_EPISODES
+        batch = own_batch(world, count, seed, None)
+    else:
+        count, model = TABULAR_EPISODES, copy.copy(world.model)
+        model.start = np.bincount(shown.starts, minlength=model.n_states) / len(shown.lengths)
+        batch = TabularBatch(model, count, seed, None, patience)
+    copies = len(batch.steps)
+    rounds = [
+        _one_episode_each(shown, batch, policy, world, seed + number, part)
+        for number, part in enumerate(np.resize(limits, (-(-count // copies), copies)))
+    ]
+    columns = [column for column in zip(*rounds, strict=True) if column[0] is not None]
+    return Play(
+        *(sparse.vstack(c, "csr") if sparse.issparse(c[0]) else np.concatenate(c) for c in columns)
+    )
+
+
+def _one_episode_each(
+    shown: Play, batch: Batch, policy: Policy, world: World, seed: int, limits: Ints
+) -> Play:
+    terminated, steps = np.zeros(len(limits), bool), []
+    ticks = rollout(batch, policy, world.n_actions, seed, len(limits))
+    for time, tick in enumerate(islice(ticks, limits.max())):
+        live = np.flatnonzero((tick.episodes >= 0) & (time < limits))
+        if not len(live):
+            break
+        terminated[live] = tick.terminated[live]
+        step = [live, kept(tick.observations)[live], tick.actions[live]]
+        if world.model is not None:  # features are looked up for all steps at once
+            step.append(tick.next_observations[live])
+        else:
+            step.append(
+                dense_features(batch)[live] if shown.features.shape[1] else np.zeros((len(live), 0))
+            )
+        if shown.positions is not None and hasattr(batch, "positions"):
+            step.append(batch.positions[live])
+        steps.append(step)
+    episodes, *columns = map(np.concatenate, zip(*steps, strict=True))
+    order = np.argsort(episodes, kind="stable")
+    observations, actions, features, *positions = (column[order] for column in columns)
+    if world.model is not None:
+        features = world.model.features_of(observations, actions, features)
+    features = sparse.csr_array(features)[:, : shown.features.shape[1]]
+    return Play(np.bincount(episodes), terminated, observations, actions, features, *positions)
