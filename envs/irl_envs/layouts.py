@@ -4,14 +4,17 @@ import re
 import unicodedata
 from pathlib import Path
 
+from irl_envs.texts import open_text
+
+_BYTES_PER_CHARACTER = 4  # at most
+
 
 def read_text(path: Path, most: int) -> str:
-    """At most one character more than `most`, so that a huge file is refused quickly."""
-    try:
-        with path.open(encoding="utf-8-sig") as file:
-            return file.read(most + 1)
-    except UnicodeDecodeError:
-        raise ValueError(f"{path} is not UTF-8 text; save it as UTF-8") from None
+    """At most one character more than `most`. A far larger file is refused unread."""
+    if path.stat().st_size > _BYTES_PER_CHARACTER * most:
+        raise ValueError(f"{path} is too large; the limit is {most:,} characters")
+    with open_text(path) as file:
+        return file.read(most + 1)
 
 
 def grid_rows(text: str, name: str, cells: str, legend: str) -> dict[int, str]:

@@ -81,10 +81,20 @@ def test_a_csv_as_people_save_it_reads_as_the_clean_one(read, text):
     assert walks(read(text)) == WALKS
 
 
-def test_a_title_in_another_encoding_does_no_harm(read):
-    assert walks(read("Läufe\n" + CLEAN, encoding="cp1252")) == WALKS
-    with pytest.raises(ValueError, match="UTF-8"):
-        read(CLEAN, encoding="utf-16")
+@pytest.mark.parametrize(
+    ("encoding", "name"),
+    [("cp1252", "Søren – €"), ("utf-16", "李雷"), ("utf-8", "Иван"), ("utf-8", "€5")],
+)
+def test_a_csv_in_each_of_excel_s_encodings(read, encoding, name):
+    text = f"{name}\n" + table(lambda n, cells: [*cells, name if n else "player"], "\t")
+    recording = read(text, encoding=encoding)
+    assert walks(recording) == WALKS
+    assert {episode.player for episode in recording} == {name}
+
+
+def test_another_encoding_is_named(read):
+    with pytest.raises(ValueError, match="save it as UTF-8"):
+        read("走行、\n" + CLEAN, encoding="shift-jis")
 
 
 @pytest.mark.parametrize(

@@ -126,12 +126,6 @@ def test_bad_options_are_named(options, message):
         PuddleEnv(**options)
 
 
-def test_a_utf16_map_is_named(tmp_path):
-    (tmp_path / "map.txt").write_text(CLASSIC, encoding="utf-16")
-    with pytest.raises(ValueError, match="save it as UTF-8"):
-        read_map(tmp_path / "map.txt")
-
-
 @pytest.mark.parametrize("seed", range(20))
 def test_random_maps_have_a_dry_route_from_every_start(seed):
     text = random_map(6, 9, puddles=0.3, walls=0.2, starts=3, goals=2, seed=seed)

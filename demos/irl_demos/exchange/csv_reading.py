@@ -18,6 +18,7 @@ from irl_demos.exchange.table import FLAGS, ROLES, TEXTS, episodes_in, key_of
 from irl_demos.spreadsheets import from_text
 from irl_envs import checks
 from irl_envs.arrays import Array, Ints
+from irl_envs.texts import open_text
 from irl_envs.world import World
 
 CELLS_AT_ONCE = 200_000
@@ -28,8 +29,7 @@ _NOT_STATE = ("", "index", "unnamed0", "time", "timestamp", "t", "frame", "id", 
 
 
 def read(path: Path, world: World, columns: Sequence[str]) -> list[RawEpisode]:
-    # Bytes that are not UTF-8 do no harm in a title or a note, and elsewhere they are named.
-    with path.open(encoding="utf-8-sig", errors="surrogateescape", newline="") as file:
+    with open_text(path, newline="") as file:
         try:
             return _read(file, world, columns)
         except (csv.Error, ValueError) as error:
@@ -94,7 +94,7 @@ def _find_header(file: TextIO) -> tuple[str, int, list[str]]:
     if not found:
         raise ValueError(
             "no row names the columns episode, state and action. Is there a header, and is the "
-            "file saved as CSV in UTF-8?"
+            "file saved as CSV?"
         )
     _, delimiter, row, cells = max(found, key=lambda one: one[0])
     return delimiter, row, [from_text(cell.strip()) for cell in cells]
