@@ -4,7 +4,7 @@ import pytest
 from gymnasium.utils.env_checker import check_env
 
 import irl
-from irl_envs.puddle import CLASSIC, PuddleEnv, random_map
+from irl_envs.puddle import PuddleEnv, random_map
 from irl_envs.puddle.maps import map_text, read_map
 
 UP, RIGHT, DOWN, LEFT = range(4)
