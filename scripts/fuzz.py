@@ -110,8 +110,12 @@ def exported(name, to):
 
 
 def imports(rng, folder):
-    name, to = rng.choice(["puddle", "MountainCar-v0"]), rng.choice(["csv", "csv", "npz", "npy"])
-    data = exported(name, to).decode("latin-1")
+    name = rng.choice(["puddle", "MountainCar-v0", "Blackjack-v1"])
+    to = rng.choice(["csv", "csv", "npz", "npy"])
+    data = exported(name, to)
+    if to == "csv":
+        data = data.decode().encode(rng.choice(["utf-8", "utf-8", "utf-16"]))
+    data = data.decode("latin-1")
     (folder / f"a.{to}").write_bytes(damaged(data, rng).encode("latin-1", "replace"))
     irl.import_recording(folder / f"a.{to}", name, shift=rng.choice([0, 0, 0, 1, -1]))
 

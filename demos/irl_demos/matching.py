@@ -1,9 +1,11 @@
 """Checks that a recording was played in the world in which it is about to be used."""
 
+import logging
 from typing import NamedTuple
 
 import numpy as np
 
+from irl_demos import numbering
 from irl_demos.recording import Recording
 from irl_envs import checks
 from irl_envs.arrays import Array, Ints
@@ -41,12 +43,36 @@ def check_world(recording: Recording, world: World) -> None:
                 f"episode {index}, step {step} has action {episode.actions[step]}, "
                 f"but actions run from 0 to {world.n_actions - 1}"
             )
+    # Recordings that name a world were played in it, or were checked when they were imported.
+    if was is None and world.model is not None:
+        _check_numbering(recording, world.model)
     names = recording.feature_names
     if names != world.feature_names and set(names) == set(world.feature_names):
         raise ValueError(
             f"the order of the features has changed: the recording has {checks.listing(names)}, "
             f"and the world has {checks.listing(world.feature_names)}"
         )
+
+
+def _check_numbering(recording: Recording, model: TabularMDP) -> None:
+    if not recording.episodes or any(episode.observations.ndim != 1 for episode in recording):
+        return
+
+    def log_likelihood(of_states: int, of_actions: int) -> float:
+        walks = [
+            numbering.Walk(e.observations - float(of_states), e.actions - float(of_actions))
+            for e in recording
+        ]
+        return numbering.log_likelihood(model, walks)
+
+    found = {what: log_likelihood(*less) for what, less in numbering.RENUMBERINGS.items()}
+    what = max(found, key=found.__getitem__)
+    if found[what] > log_likelihood(0, 0) + numbering.DECISIVE:
+        try:
+            tabular_steps(recording, model)
+        except ValueError as error:
+            raise ValueError(f"{numbering.from_one(what)}. As they are, {error}") from None
+        logging.getLogger("irl").warning("%s.", numbering.from_one(what))
 
 
 def tabular_steps(recording: Recording, model: TabularMDP) -> TabularSteps:

@@ -83,7 +83,7 @@ def test_a_csv_as_people_save_it_reads_as_the_clean_one(read, text):
 
 @pytest.mark.parametrize(
     ("encoding", "name"),
-    [("cp1252", "Søren – €"), ("utf-16", "李雷"), ("utf-8", "Иван"), ("utf-8", "€5")],
+    [("cp1252", "Søren “€”"), ("utf-16", "李雷"), ("utf-8", "Иван"), ("utf-8", "€5")],
 )
 def test_a_csv_in_each_of_excel_s_encodings(read, encoding, name):
     text = f"{name}\n" + table(lambda n, cells: [*cells, name if n else "player"], "\t")

@@ -6,9 +6,9 @@ from pathlib import Path
 import numpy as np
 
 from irl_demos import files
-from irl_demos.exchange.parts import plain_size
+from irl_demos.exchange.parts import joined, parts_of, plain_size
 from irl_demos.exchange.raw import RawEpisode, no_action
-from irl_demos.exchange.table import FLAGS, ROLES, TEXTS, episodes_in, key_of, table_of
+from irl_demos.exchange.table import FLAGS, ROLES, STATE_WORDS, TEXTS, episodes_in, key_of, table_of
 from irl_demos.recording import Recording
 from irl_envs import checks
 from irl_envs.archives import read_npy, read_npz
@@ -18,10 +18,10 @@ from irl_envs.world import World
 
 def read(path: Path, world: World) -> list[RawEpisode]:
     if path.suffix.lower() == ".npz":
-        return _from_named(read_npz(path))
+        return _from_named(read_npz(path), world)
     array = read_npy(path)
     if array.dtype.names:
-        return _from_named({name: array[name] for name in array.dtype.names})
+        return _from_named({name: array[name] for name in array.dtype.names}, world)
     widths = len(world.observation_names) + 1, plain_size(world) + 1
     if array.ndim not in (2, 3) or array.shape[-1] not in widths or array.dtype.kind not in "iuf":
         raise ValueError(
@@ -37,8 +37,19 @@ def read(path: Path, world: World) -> list[RawEpisode]:
     return [raw._replace(rows=None) for raw in _episodes(table, typed=False)]
 
 
-def _from_named(arrays: Mapping[str, Array]) -> list[RawEpisode]:
-    table = {ROLES[key_of(name)]: array for name, array in arrays.items() if key_of(name) in ROLES}
+def _by_role(arrays: Mapping[str, Array], world: World) -> dict[str, Array]:
+    """The parts of a dict or tuple may have an array each, named like key or observations/key."""
+    keyed, parts, table = {key_of(name): a for name, a in arrays.items()}, parts_of(world), {}
+    for role, prefix in (("state", ""), ("next_state", "next")):
+        for stem in (*STATE_WORDS, "") if parts[0].path else ():
+            keys = [prefix + stem + key_of(part.name) for part in parts]
+            if len(keyed.keys() & keys) == len(keys):
+                table[role] = joined([keyed.pop(key) for key in keys], parts)
+    return {ROLES[key]: array for key, array in keyed.items() if key in ROLES} | table
+
+
+def _from_named(arrays: Mapping[str, Array], world: World) -> list[RawEpisode]:
+    table = _by_role(arrays, world)
     if not {"state", "action"} <= table.keys():
         raise ValueError(
             f"arrays named observations and actions are needed, not {checks.listing(arrays)}"
@@ -92,7 +103,8 @@ def _unstacked(stacks: Mapping[str, Array]) -> dict[str, Array]:
 
 
 def _episodes(table: Mapping[str, Array], typed: bool = True) -> list[RawEpisode]:
-    return episodes_in(table, np.arange(len(table["action"])), typed=typed)
+    rows = np.arange(len(table["action"]))
+    return episodes_in(table, rows, typed=typed, may_count_from_one=("states", "actions"))
 
 
 def write_npz(recording: Recording, _: World | None, path: Path, force: bool) -> None:

@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 
 from irl_demos.episode import Episode
-from irl_demos.exchange.conforming import conformed, constant
-from irl_demos.exchange.following import Departure, Followed, follow
+from irl_demos.exchange import readings
+from irl_demos.exchange.conforming import constant
+from irl_demos.exchange.following import Followed, Follower
 from irl_demos.exchange.raw import DONE, RawEpisode
 from irl_envs import checks
 from irl_envs.arrays import Array
@@ -23,17 +24,14 @@ def checked_episodes(
     episodes: list[Episode] = []
     open_ended, denied, played_on = [], [], {}
     dropped = unchecked = unseen = 0
-    for index, raw in enumerate(raws):
-        raw = conformed(raw, index, world, shift, check)
-        try:
-            found = follow(world, raw) if check else Followed(raw.observations, None, raw.seed)
-        except Departure as departure:
-            cause = _likely_cause(raws, world, shift)
-            place = raw.place(index, departure.step)
-            raise ValueError(
-                f"{place} cannot happen in {world.name}: {departure}. {cause}"
-            ) from None
-        if check and found.ended is None and raw.flags is None and _fades(raw.observations):
+    follower = Follower(world)
+    reading = (
+        readings.replayed(raws, follower, shift)
+        if check
+        else readings.unchecked(raws, world, shift)
+    )
+    for index, (raw, found) in enumerate(reading):
+        if check and found.ended is None and raw.ending is None and _fades(raw.observations):
             raise ValueError(
                 f"{raw.place(index, len(raw.actions))}: its episode ends in rows of zeros. If they "
                 "are padding, flag each last step as terminated or truncated; if not, give "
@@ -54,7 +52,7 @@ def checked_episodes(
             unseen += found.ended is None and raw.ended_within(world.max_steps)
         if raw.ending == "terminated" and found.ended is False:
             denied.append((place, len(raw.actions)))
-        unchecked += found.ended is None and not world.placeable
+        unchecked += found.ended is None and world.model is None
         try:
             episodes += [_episode(raw, found, world)] if steps else []
         except ValueError as error:
@@ -83,6 +81,8 @@ def checked_episodes(
     if unseen:
         how = "count as cut short" if world.placeable else "end a step early"
         _tell("%s episodes %s, since the states that ended them are unknown.", f"{unseen:,}", how)
+    if follower.obeys_seed is False:
+        _tell("%s ignores its seed, so the episodes' seeds were left out.", world.name)
     if unchecked and check:
         _tell(
             "%s cannot replay %s of the episodes, so only their ranges were checked.",
@@ -111,17 +111,3 @@ def _episode(raw: RawEpisode, found: Followed, world: World) -> Episode:
         ending = "truncated" if denied or timed_out else "terminated"
     rewards = None if raw.rewards is None or np.isnan(raw.rewards).all() else raw.rewards[:steps]
     return Episode(found.observations, raw.actions[:steps], ending, rewards, found.seed, raw.player)
-
-
-def _likely_cause(raws: Sequence[RawEpisode], world: World, shift: int) -> str:
-    for other in sorted({0, 1, -1} - {shift}, reverse=True):
-        try:
-            for index, raw in enumerate(raws):
-                follow(world, conformed(raw, index, world, other, True))
-        except (Departure, ValueError):
-            continue
-        return f"The actions are off by one row: with --shift {other} (shift={other}), all fit"
-    return (
-        "Is it from another world, or are its actions numbered or its columns ordered otherwise? "
-        "--no-check (check=False) takes it as it is"
-    )

@@ -14,8 +14,8 @@ from irl_envs.world import World
 SLACK = 1e-3  # of a range, by which rounding may have moved an observation past its bound
 
 
-def conformed(raw: RawEpisode, index: int, world: World, shift: int, check: bool) -> RawEpisode:
-    """With each action beside the state that it was taken in, and all of the world's types."""
+def aligned(raw: RawEpisode, index: int, world: World, shift: int) -> RawEpisode:
+    """Without padding, and with each action beside the state that it was taken in."""
     if raw.actions.ndim != 1 or len(raw.observations) - len(raw.actions) not in (0, 1):
         raise ValueError(
             f"episode {index} has {len(raw.observations)} observations and actions of shape "
@@ -35,6 +35,11 @@ def conformed(raw: RawEpisode, index: int, world: World, shift: int, check: bool
         raw = raw._replace(actions=raw.actions[:-1])  # it only fills the final state's row
     if not len(raw.actions):
         raise ValueError(f"{raw.place(index, 0)}: its episode has no step")
+    return raw
+
+
+def conformed(raw: RawEpisode, index: int, world: World, shift: int) -> RawEpisode:
+    """An episode that was aligned by `shift`, in the world's shapes and types."""
     for step in np.flatnonzero(_outside(raw.actions, world.n_actions))[:1]:
         problem = f"{raw.actions[step]:g} is not one of 0 to {world.n_actions - 1}"
         if np.isnan(raw.actions[step]):
@@ -44,8 +49,7 @@ def conformed(raw: RawEpisode, index: int, world: World, shift: int, check: bool
     if raw.rewards is not None and not np.isnan(raw.rewards).all():
         for step in np.flatnonzero(~np.isfinite(raw.rewards[: len(raw.actions)]))[:1]:
             raise ValueError(f"{raw.place(index, step + shift, 'reward')}: a number is needed")
-    return raw._replace(
-        observations=_observations(raw, index, world, check),
+    return _with_observations(raw, index, world)._replace(
         actions=raw.actions if raw.actions.dtype.kind in "iu" else raw.actions.astype(np.int64),
     )
 
@@ -82,27 +86,38 @@ def constant(observations: Array) -> bool:
     return np.array_equal(observations[1:], observations[:-1], equal_nan=True)
 
 
-def _observations(raw: RawEpisode, index: int, world: World, check: bool) -> Array:
+def _with_observations(raw: RawEpisode, index: int, world: World) -> RawEpisode:
     space: Any = world.env.observation_space
-    names, given = raw.columns or world.observation_names, raw.observations
+    given = raw.observations
     if given.dtype.kind in "biuf" and is_plain(given[0].size, world):
-        names, given = world.observation_names, widened(raw, index, world).astype(space.dtype)
-    if given.dtype.kind not in "biuf" or given[0].size != len(names):
+        given = widened(raw, index, world)
+        raw = raw._replace(columns=(), typed=False)
+    if given.dtype.kind not in "biuf" or given[0].size != len(world.observation_names):
         raise ValueError(
             f"episode {index} has observations of {given.dtype} and shape {given.shape[1:]}, but "
             f"those of {world.name} are numbers of shape {space.shape}"
         )
-    flat, whole = given.reshape(len(given), -1), not np.issubdtype(space.dtype, np.floating)
-    low, high = _bounds(space, strict=check or whole)
+    whole = not np.issubdtype(space.dtype, np.floating)
+    check_range(raw._replace(observations=given), index, world, strict=whole)
+    numbered = isinstance(space, spaces.Discrete)
+    keep = raw.typed and given.dtype.kind in ("iu" if numbered else "biu" if whole else "biuf")
+    shaped = given.reshape(len(given), *space.shape)
+    return raw._replace(observations=shaped.astype(given.dtype if keep else space.dtype))
+
+
+def check_range(raw: RawEpisode, index: int, world: World, strict: bool = True) -> None:
+    """Unless it is `strict`, any finite float will do: many envs leave their stated bounds."""
+    space: Any = world.env.observation_space
+    flat = raw.observations.reshape(len(raw.observations), -1)
+    whole = not np.issubdtype(space.dtype, np.floating)
+    low, high = _bounds(space, strict)
     with np.errstate(invalid="ignore"):
         wrong = ~((flat >= low) & (flat <= high)) | (whole and flat % 1 != 0)
     for step, entry in np.argwhere(wrong)[:1]:
-        value = flat[step, entry]
+        value, name = flat[step, entry], (raw.columns or world.observation_names)[entry]
         problem = "a number is needed" if np.isnan(value) else f"{value:g} is not in {space}"
-        raise ValueError(f"{raw.place(index, step, names[entry])}: {problem}")
-    numbered = isinstance(space, spaces.Discrete)
-    keep = raw.typed and given.dtype.kind in ("iu" if numbered else "biu" if whole else "biuf")
-    return given.reshape(len(given), *space.shape).astype(given.dtype if keep else space.dtype)
+        advice = "; --no-check (check=False) takes it as it is" * (strict and not whole)
+        raise ValueError(f"{raw.place(index, step, name)}: {problem}{advice}")
 
 
 def _bounds(space: Any, strict: bool) -> tuple[Any, Any]:

@@ -1,7 +1,6 @@
 """CSV files as people save them."""
 
 import csv
-import logging
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
@@ -11,12 +10,11 @@ from unicodedata import normalize
 
 import numpy as np
 
+from irl_demos.exchange.csv_columns import places_of
 from irl_demos.exchange.csv_numbers import NumberReader
-from irl_demos.exchange.parts import plain_size
 from irl_demos.exchange.raw import RawEpisode
 from irl_demos.exchange.table import FLAGS, ROLES, TEXTS, episodes_in, key_of
 from irl_demos.spreadsheets import from_text
-from irl_envs import checks
 from irl_envs.arrays import Array, Ints
 from irl_envs.texts import open_text
 from irl_envs.world import World
@@ -25,7 +23,6 @@ CELLS_AT_ONCE = 200_000
 DELIMITERS = ",;\t| "
 HEADER_LINES, LONGEST_LINE = 100, 1 << 20
 _TRUTHS = {"true": 1, "yes": 1, "false": 0, "no": 0, "": 0}
-_NOT_STATE = ("", "index", "unnamed0", "time", "timestamp", "t", "frame", "id", "note", "comment")
 
 
 def read(path: Path, world: World, columns: Sequence[str]) -> list[RawEpisode]:
@@ -44,16 +41,17 @@ def action_numbers(world: World) -> dict[str, int]:
 
 def _read(file: TextIO, world: World, wanted: Sequence[str]) -> list[RawEpisode]:
     delimiter, header_row, header = _find_header(file)
-    places = _places(header, world, wanted)
+    places = places_of(header, world, wanted)
     file.seek(0)
     numbers, names = NumberReader(delimiter), action_numbers(world)
     parts: dict[str, list[Array]] = {role: [] for role in places}
-    numbered = []
+    numbered, by_name = [], False
     records = _records(_reader(_lines(file), delimiter), header_row, header)
     while chunk := list(islice(records, max(CELLS_AT_ONCE // len(header), 1))):
         rows, cells = zip(*chunk, strict=True)
         columns = list(zip(*cells, strict=True))
         numbered.append(np.array(rows))
+        by_name |= any(cell.strip().casefold() in names for cell in {*columns[places["action"][0]]})
         for role, (first, *_) in places.items():
             if role in TEXTS:
                 parts[role].append(np.array([from_text(c.strip()) for c in columns[first]], object))
@@ -69,7 +67,8 @@ def _read(file: TextIO, world: World, wanted: Sequence[str]) -> list[RawEpisode]
     if "episode" in table:
         table["episode"] = _episode_numbers(table["episode"], all_rows)
     named = tuple(header[place] for place in places["state"])
-    return episodes_in(table, all_rows, columns=named, typed=False)
+    numerals = ("states",) if by_name else ("states", "actions")
+    return episodes_in(table, all_rows, columns=named, typed=False, may_count_from_one=numerals)
 
 
 def _lines(file: TextIO) -> Iterator[str]:
@@ -111,63 +110,6 @@ def _records(
             cells = (cells + [""] * width)[:width]
         if "".join(cells).strip() and cells != header:
             yield row, cells
-
-
-def _places(header: Sequence[str], world: World, wanted: Sequence[str]) -> dict[str, list[int]]:
-    """The columns of each role."""
-    keys = [*map(key_of, header)]
-    state = _state_places(header, keys, world, wanted)
-    places = {"state": state}
-    for place, key in enumerate(keys):
-        if key in ROLES and place not in state and ROLES[key] != "state":
-            if ROLES[key] in places:
-                raise ValueError(f"two columns hold the {ROLES[key]}; rename {header[place]!r}")
-            places[ROLES[key]] = [place]
-    arrivals = [f"next{keys[place]}" for place in state]
-    if set(arrivals) <= set(keys):
-        places["next_state"] = [*map(keys.index, arrivals)]
-    elif len(state) > 1:
-        places.pop("next_state", None)
-    if "action" not in places:
-        raise ValueError("the action's column cannot be a part of the observation")
-    return places
-
-
-def _state_places(
-    header: Sequence[str], keys: list[str], world: World, wanted: Sequence[str]
-) -> list[int]:
-    own = world.observation_names
-    if len(wanted or header) < len(own):  # too few for a dict or tuple in one-hot form
-        own = own[: plain_size(world)]
-    size = len(own)
-    if wanted and len(wanted) != size:
-        raise ValueError(f"an observation of {world.name} has {size} numbers, not {len(wanted)}")
-    for name in wanted:
-        if key_of(name) not in keys:
-            checks.one_of("column", name, header)
-    stems = [word for word, role in ROLES.items() if role == "state"]
-    spellings = [[*map(key_of, wanted or own)], *([stem] for stem in stems)]
-    spellings += [[f"{stem}{n + one}" for n in range(size)] for stem in stems for one in (0, 1)]
-    for names in spellings:
-        if len(names) == size and set(names) <= set(keys):
-            if sum(key in set(names) for key in keys) > size:
-                raise ValueError("two columns have the same name of the observation")
-            places = {key: place for place, key in enumerate(keys)}
-            return [places[name] for name in names]
-    unknown = [
-        place
-        for place, key in enumerate(keys)
-        if key not in ROLES and key not in _NOT_STATE and not key.startswith("next")
-    ]
-    names = [header[place] for place in unknown]
-    if len(unknown) != size:
-        raise ValueError(
-            f"the observation needs the column{'s' * (size > 1)} "
-            f"{checks.listing(own)}, but the file has "
-            f"{checks.listing(header)}; rename them, or list them with --columns (columns=)"
-        )
-    logging.getLogger("irl").info("The observation is read from: %s.", checks.listing(names))
-    return unknown
 
 
 def _episode_numbers(labels: Array, rows: Ints) -> Array:

@@ -13,7 +13,8 @@ from typing import Any
 import numpy as np
 
 from irl_demos import files
-from irl_demos.exchange.raw import DONE, RawEpisode, flattened, store_world
+from irl_demos.exchange.parts import as_array
+from irl_demos.exchange.raw import DONE, RawEpisode, store_world
 from irl_demos.recording import Recording
 from irl_envs.arrays import Array
 from irl_envs.extras import require
@@ -40,12 +41,12 @@ def to_trajectories(recording: Recording) -> list[Any]:
 
 
 def from_trajectories(trajectories: Iterable[Any], world: World) -> list[RawEpisode]:
-    space, found = world.given_env.observation_space, []
+    found = []
     for one in trajectories:
         observations = one.obs.unwrap() if hasattr(one.obs, "unwrap") else one.obs
         info = {} if one.infos is None else one.infos[len(one.infos) - 1]
         raw = _raw(
-            flattened(observations, space), one.acts, getattr(one, "rews", None), one.terminal, info
+            as_array(observations, world), one.acts, getattr(one, "rews", None), one.terminal, info
         )
         # The library's loader widens every dtype, so a narrower one of the world's is restored.
         narrowed = raw.observations.astype(world.env.observation_space.dtype)

@@ -6,15 +6,18 @@ import os
 import shutil
 from collections.abc import Iterable
 from itertools import repeat
+from numbers import Integral
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from irl_demos import files
-from irl_demos.exchange.raw import RawEpisode, flattened, store_world
+from irl_demos.exchange.parts import as_array
+from irl_demos.exchange.raw import RawEpisode, store_world
 from irl_demos.recording import Recording
 from irl_envs.extras import require
+from irl_envs.foreign import _HARMLESS_WRAPPERS
 from irl_envs.spec import WorldSpec
 from irl_envs.world import World
 
@@ -44,8 +47,9 @@ def named_world(path: Path) -> WorldSpec | None:
         found = WorldSpec(spec["id"], options | (limit if spec["max_episode_steps"] else {}))
     except (ValueError, KeyError, TypeError, AttributeError) as error:
         raise ValueError(f"{path} has a damaged env_spec ({error!r})") from None
-    if wrappers:
-        raise ValueError(f"{path} was played through the wrapper {wrappers[0]}; pass that env")
+    for name in wrappers:
+        if name not in [*_HARMLESS_WRAPPERS, "FlattenObservation"]:
+            raise ValueError(f"{path} was played through the wrapper {name}; pass that env")
     return found
 
 
@@ -74,14 +78,17 @@ def from_episodes(
     for episode, note in zip(episodes, notes or repeat({}), strict=False):
         ending = "terminated" if np.any(episode.terminations[-1:]) else "truncated"
         ending = "quit" if np.any((episode.infos or {}).get("quit", False)) else ending
+        seed, options = (note.get(key, getattr(episode, key, None)) for key in ("seed", "options"))
+        actions = np.asarray(episode.actions)
         found.append(
             RawEpisode(
-                flattened(episode.observations, world.given_env.observation_space),
-                np.asarray(episode.actions),
-                np.asarray(episode.rewards, getattr(episode.rewards, "dtype", float)),
+                as_array(episode.observations, world),
+                actions.ravel() if actions.size == len(actions) else actions,
+                np.ravel(np.asarray(episode.rewards, getattr(episode.rewards, "dtype", float))),
                 ending,
-                note.get("seed", getattr(episode, "seed", None)),
+                int(seed) if isinstance(seed, Integral) and int(seed) >= 0 else None,
                 str(note.get("player", "unknown")),
+                options=options or None,
             )
         )
     return found

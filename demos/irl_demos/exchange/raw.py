@@ -27,6 +27,8 @@ class RawEpisode(NamedTuple):
     typed: bool = True  # False if the source cannot keep the observations' dtype
     flags: Bools | None = None  # the rows that the source marks as an ending
     final_row: bool = True  # False where the layout has no row for each final state
+    options: dict[str, Any] | None = None  # that `reset` was given
+    may_count_from_one: tuple[str, ...] = ()  # of "states" and "actions"
 
     def place(self, index: int, step: Any, column: str = "") -> str:
         """Where a step stands in the source, if this is its episode of that `index`."""
@@ -47,19 +49,6 @@ def no_action(actions: Array) -> Array:
 
 def blank(actions: Array) -> Bools:
     return np.asarray(np.isnan(actions) | (actions == no_action(actions)))
-
-
-def flattened(observations: Any, space: Any) -> Array:
-    """An episode's observations as one array, also where they come as dicts or tuples of arrays."""
-    if not isinstance(observations, dict | tuple):
-        return np.asarray(observations)
-    from gymnasium import spaces
-    from gymnasium.vector.utils import batch_space, iterate
-
-    if space.shape is not None:
-        raise ValueError(f"the observations are dicts or tuples, but this world's are {space}")
-    steps = iterate(batch_space(space), observations)
-    return np.array([spaces.flatten(space, step) for step in steps])
 
 
 def store_world(recording: Recording, folder: Path) -> None:

@@ -27,6 +27,7 @@ _SPELLINGS = {
     "player": "player",
 }
 ROLES = {word: role for role, words in _SPELLINGS.items() for word in words.split()}
+STATE_WORDS = _SPELLINGS["state"].split()
 FLAGS = ("terminated", "truncated", DONE)
 TEXTS = ("episode", "ending", "seed", "player")  # need not be numbers
 
