@@ -1,5 +1,6 @@
 """Live teaching: the recorder, beside a reward that is fitted again after each episode."""
 
+import warnings
 from collections.abc import Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import replace
@@ -11,6 +12,7 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 
 from irl import methods
+from irl.demonstrators import record
 from irl.methods.suggestions import suggest_start
 from irl.plots import plot
 from irl.results import Fit
@@ -27,6 +29,7 @@ from irl_envs.tabular.simulator import TabularEnv
 from irl_envs.world import World, WorldLike
 
 APPRENTICE = "apprentice"  # the control that hands over to the apprentice, and takes back
+_APPRENTICE_INPUTS = ["tab", "pad-rightshoulder", "button5"]
 _PICTURE_INCHES = (5.6, 5.2)
 _START_WAIT_FRAMES = 60  # how long a new episode waits for the fit that would choose its start
 
@@ -64,6 +67,7 @@ def teach(
         learner = _Learner(world, worker, {"method": method} | settings)
         teacher = _Teacher(world, window, episodes, path, keys or {}, learner, suggest)
         folder.prepare(world.spec, world.feature_names, force)
+        learner.warm_up()
         learner.start_from(() if force else tuple(folder.episodes()))
         teacher.record(seed, force)
         lesson = learner.lesson(wait=True)
@@ -91,6 +95,11 @@ class _Learner:
         self._earlier: tuple[Episode, ...] = ()
         self._latest: Lesson | None = None
         self._job: Future[Lesson | None] = worker.submit(self._learn, ())
+
+    def warm_up(self) -> None:
+        """Compile the kernels of a fit, which would otherwise hold up the window's thread."""
+        with warnings.catch_warnings(action="ignore"):  # nobody sees this fit
+            self._learn(record(self._world, "random", episodes=1).episodes)
 
     def start_from(self, earlier: tuple[Episode, ...]) -> None:
         self._earlier = earlier
@@ -131,7 +140,7 @@ class _Teacher(Person):
         learner: _Learner,
         suggest: bool,
     ) -> None:
-        super().__init__(world, window, wanted, path, keys, False, {APPRENTICE: ["tab", "button5"]})
+        super().__init__(world, window, wanted, path, keys, False, {APPRENTICE: _APPRENTICE_INPUTS})
         self._learner, self._suggest = learner, suggest
         self._shown: Lesson | None = None
         self._own_steps: list[bool] = []

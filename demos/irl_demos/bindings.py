@@ -1,21 +1,22 @@
 """Which key or gamepad input means which action or command.
 
-Inputs are named as pygame names keys ("up", "w", "space"), or "pad-up" and the like for the D-pad
-and left stick, or "button0", "button1" and so on.
+Users name keys as pygame does ("up", "w", "space"), and the rest as `gamepads` does.
 """
 
-import re
 from collections.abc import Mapping, Sequence
+from typing import TypeAlias
 
-import pygame
-
+from irl_demos import gamepads, keyboard
 from irl_demos.recorder import KEEP, PAUSE, QUIT, REDO
 from irl_envs import checks
 
+Input: TypeAlias = int | str  # a key's position, or the name of a gamepad's input
+
+# Here and in other defaults, a key's name stands for its position in the US layout.
 COMMANDS = {
-    KEEP: ["return", "enter", "button3"],
-    REDO: ["backspace", "button4"],
-    PAUSE: ["p", "button6", "button7"],
+    KEEP: ["return", "enter", "pad-y", "button3"],
+    REDO: ["backspace", "pad-back", "button4"],
+    PAUSE: ["p", "pad-start", "button6", "button7"],
     QUIT: ["escape"],
 }
 DIRECTION_KEYS = {"up": "w", "right": "d", "down": "s", "left": "a"}
@@ -25,35 +26,34 @@ _NUMBERED = "0123456789qertyuiofghjklzxcvbnm"  # by action number; no key that h
 _ARROWS = {2: ["left", "right"], 3: ["left", "down", "right"], 4: ["left", "down", "right", "up"]}
 
 
-def is_gamepad(name: str) -> bool:
-    return re.fullmatch(r"button\d+|pad-(up|right|down|left)", name) is not None
-
-
 def bind(
     action_names: Sequence[str],
     idle: str | None,
     changes: Mapping[str, str],
     extras: Mapping[str, list[str]],
-) -> dict[str, list[str]]:
+) -> dict[str, list[Input]]:
     """Inputs by control. `changes` gives inputs with commas between, such as {"up": "i,button2"}.
 
     A change replaces the control's keys if it names keys, and likewise for the gamepad.
     """
-    bindings = _defaults(action_names, idle) | dict(extras)
-    taken: set[str] = set()
+    bindings: dict[str, list[Input]] = {
+        control: [name if gamepads.is_input(name) else keyboard.us_position(name) for name in names]
+        for control, names in (_defaults(action_names, idle) | dict(extras)).items()
+    }
+    taken: set[Input] = set()
     for control, text in changes.items():
         checks.one_of("control", control, bindings)
-        inputs = [_input_name(part) for part in text.split(",")]
-        if twice := taken.intersection(inputs):
-            raise ValueError(f"the input {twice.pop()!r} is given to two controls")
+        inputs: list[Input] = []
+        for name in text.split(","):
+            if taken.intersection(named := _inputs(name)):
+                raise ValueError(f"the input {name.strip()!r} is given to two controls")
+            inputs += named
         taken.update(inputs)
-        devices = set(map(is_gamepad, inputs))
+        devices = set(map(type, inputs))
         bindings = {
             name: [one for one in bound if one not in inputs] for name, bound in bindings.items()
         }
-        bindings[control] = inputs + [
-            one for one in bindings[control] if is_gamepad(one) not in devices
-        ]
+        bindings[control] = inputs + [one for one in bindings[control] if type(one) not in devices]
     for control, bound in bindings.items():
         if not bound:
             raise ValueError(f"{control!r} has no key; give it one with --key {control}=KEY")
@@ -74,17 +74,17 @@ def _defaults(action_names: Sequence[str], idle: str | None) -> dict[str, list[s
         rank = others.index(name)
         bindings[name] = ["space"] * (rank == 0 and not arrows) + arrows[index : index + 1]
         bindings[name] += _NUMBERED[index : index + 1]
-        bindings[name] += [f"button{rank}"] * (rank < _FREE_BUTTONS)
+        bindings[name] += gamepads.synonyms(f"button{rank}") * (rank < _FREE_BUTTONS)
     return bindings | COMMANDS
 
 
-def _input_name(text: str) -> str:
+def _inputs(text: str) -> Sequence[Input]:
     name = text.strip().lower()
-    if is_gamepad(name):
-        return name
+    if gamepads.is_input(name):
+        return gamepads.synonyms(name)
     try:
-        return pygame.key.name(pygame.key.key_code(name))
+        return [keyboard.position(name)]
     except ValueError:
         raise ValueError(
-            f"{text!r} is not a key or gamepad input; try names like w, space, pad-up or button0"
+            f"{text!r} is not a key or gamepad input; try names like w, space, pad-up or pad-a"
         ) from None

@@ -1,78 +1,32 @@
 """Turns SDL's keyboard and gamepad events into presses of named controls."""
 
 from collections import deque
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 
 import pygame
+from pygame._sdl2 import controller
 
+from irl_demos import keyboard
+from irl_demos.bindings import Input
+from irl_demos.gamepads import MAPPED_EVENTS, RAW_EVENTS, Gamepad
 from irl_demos.recorder import QUIT
 
 # Queued like presses, so that they take effect after the moves that came before them.
 UNPLUGGED, UNFOCUSED = "<unplugged>", "<unfocused>"
-STICK_PRESS, STICK_RELEASE = 0.55, 0.35  # the gap keeps a trembling thumb from repeating
-# PlayStation and Switch pads have no hat in SDL, and report their D-pad as these buttons.
-_DPAD_BUTTONS = {11: "pad-up", 12: "pad-down", 13: "pad-left", 14: "pad-right"}
-
-
-@dataclass
-class _Gamepad:
-    device: "pygame.joystick.JoystickType"
-    axes: list[float] = field(default_factory=lambda: [0.0, 0.0])
-    stick: set[str] = field(default_factory=set)
-    hat: set[str] = field(default_factory=set)
-    buttons: set[str] = field(default_factory=set)
-
-    @property
-    def inputs(self) -> set[str]:
-        return self.stick | self.hat | self.buttons
-
-    def update(self, event: pygame.event.Event) -> None:
-        if event.type == pygame.JOYHATMOTION:
-            self.hat = _directions(event.value[0], -event.value[1])
-        elif event.type == pygame.JOYAXISMOTION:
-            # Further axes are the other stick and the triggers, which rest at -1.
-            if event.axis < len(self.axes):
-                self.axes[event.axis] = event.value
-                self._aim()
-        else:
-            name = f"button{event.button}"
-            names = {name, _DPAD_BUTTONS.get(event.button, name) if self._lacks_hat else name}
-            pressed = event.type == pygame.JOYBUTTONDOWN
-            self.buttons = self.buttons | names if pressed else self.buttons - names
-
-    @property
-    def _lacks_hat(self) -> bool:
-        return self.device.get_numhats() == 0
-
-    def _aim(self) -> None:
-        """A stick points one way at a time, and keeps it until it is clearly let go."""
-        x, y = self.axes
-        pushes = {"pad-right": x, "pad-left": -x, "pad-down": y, "pad-up": -y}
-        if not any(pushes[name] > STICK_RELEASE for name in self.stick):
-            strongest = max(pushes, key=pushes.__getitem__)
-            self.stick = {strongest} if pushes[strongest] > STICK_PRESS else set()
-
-
-def _directions(right: int, down: int) -> set[str]:
-    active = {
-        "pad-right": right > 0,
-        "pad-left": right < 0,
-        "pad-down": down > 0,
-        "pad-up": down < 0,
-    }
-    return {name for name, on in active.items() if on}
 
 
 class Controls:
     """Call `poll` every frame; take from `presses`, and look at `held`."""
 
-    def __init__(self, bindings: Mapping[str, Sequence[str]]) -> None:
+    def __init__(self, bindings: Mapping[str, Sequence[Input]]) -> None:
         self.presses: deque[str] = deque()
         self._meaning = {name: control for control, bound in bindings.items() for name in bound}
-        self._keys: set[str] = set()
-        self._pads: dict[int, _Gamepad] = {}
+        self._bindings, self._key_labels = bindings, keyboard.labels()
+        self._keys: set[Input] = set()
+        self._pads: dict[int, Gamepad] = {}
         pygame.joystick.init()
+        controller.init()
         for index in range(pygame.joystick.get_count()):
             self._connect(index)
 
@@ -82,7 +36,17 @@ class Controls:
 
     @property
     def gamepads(self) -> list[str]:
-        return [pad.device.get_name() for pad in self._pads.values()]
+        return [pad.name for pad in self._pads.values()]
+
+    def labels(self, control: str) -> list[str]:
+        """Its keys as the layout names them, and its inputs on the pads that are plugged in."""
+        found = []
+        for one in self._bindings[control]:
+            if isinstance(one, str):
+                found += [pad.label(one) for pad in self._pads.values()]
+            else:
+                found.append(self._key_labels[one])
+        return [label for label in dict.fromkeys(found) if label]
 
     def poll(self) -> None:
         for event in pygame.event.get():
@@ -90,10 +54,12 @@ class Controls:
                 case pygame.QUIT:
                     self.presses.append(QUIT)
                 case pygame.KEYDOWN:
-                    self._keys.add(name := pygame.key.name(event.key))
-                    self.presses.extend(self._controls({name}))
+                    self._keys.add(key := keyboard.position_of(event))
+                    self.presses.extend(self._controls({key}))
                 case pygame.KEYUP:
-                    self._keys.discard(pygame.key.name(event.key))
+                    self._keys.discard(keyboard.position_of(event))
+                case pygame.KEYMAPCHANGED:
+                    self._key_labels = keyboard.labels()
                 case pygame.WINDOWFOCUSLOST:  # the release will go to another window
                     self._keys.clear()
                     self.presses.append(UNFOCUSED)
@@ -102,22 +68,16 @@ class Controls:
                 case pygame.JOYDEVICEREMOVED if event.instance_id in self._pads:
                     del self._pads[event.instance_id]
                     self.presses.append(UNPLUGGED)
-                case (
-                    pygame.JOYAXISMOTION
-                    | pygame.JOYHATMOTION
-                    | pygame.JOYBUTTONDOWN
-                    | pygame.JOYBUTTONUP
-                ) if pad := self._pads.get(event.instance_id):
+                case kind if kind in MAPPED_EVENTS + RAW_EVENTS and event.instance_id in self._pads:
+                    pad = self._pads[event.instance_id]
                     before = self._controls(pad.inputs)
                     pad.update(event)
                     self.presses.extend(sorted(self._controls(pad.inputs) - before))
 
-    def _controls(self, inputs: set[str]) -> set[str]:
+    def _controls(self, inputs: Iterable[Input]) -> set[str]:
         return {self._meaning[name] for name in inputs if name in self._meaning}
 
     def _connect(self, index: int) -> None:
-        try:
-            device = pygame.joystick.Joystick(index)
-        except pygame.error:
-            return  # unplugged again before its arrival was read
-        self._pads.setdefault(device.get_instance_id(), _Gamepad(device))
+        with suppress(pygame.error):  # unplugged again before its arrival was read
+            if (instance := pygame.joystick.Joystick(index).get_instance_id()) not in self._pads:
+                self._pads[instance] = Gamepad(index)

@@ -12,15 +12,17 @@ from contextlib import contextmanager
 
 import numpy as np
 
-from irl_demos.bindings import COMMANDS, DIRECTION_KEYS, bind, is_gamepad
+from irl_demos.bindings import COMMANDS, DIRECTION_KEYS, bind
 from irl_demos.controls import UNFOCUSED, UNPLUGGED, Controls
 from irl_demos.episode import HUMAN, Episode
 from irl_demos.files import PathLike
 from irl_demos.recorder import KEEP, PAUSE, QUIT, REDO, Interruption, Supervisor, record_episodes
 from irl_demos.recording import Recording
 from irl_demos.window import Line, Window
+from irl_envs.adapters import BatchedEnv
 from irl_envs.arrays import Array, Ints
 from irl_envs.making import drawable
+from irl_envs.tabular.simulator import TabularEnv
 from irl_envs.world import World
 
 POLLS_PER_SECOND = 60
@@ -48,6 +50,15 @@ def record_person(
         return person.record(seed, force)
 
 
+def _compile(world: World) -> None:
+    """Run our own worlds' kernels once. The window opens at its first frame, which comes later."""
+    env = world.env.unwrapped  # a wrapper might count or store the step
+    if isinstance(env, BatchedEnv | TabularEnv):
+        env.reset(seed=0)
+        env.step(0)
+        env.render()
+
+
 class Person(Supervisor):
     """`world` must be drawable. `extras` are further controls, with their default inputs."""
 
@@ -67,6 +78,7 @@ class Person(Supervisor):
         self._real_time = self._idle is not None if real_time is None else real_time
         self._bindings = bind(world.action_names, self._idle, keys, extras or {})
         self.controls = Controls(self._bindings)
+        _compile(world)
         # Of several held controls the first of these wins: a bomb, say, before any direction.
         self._priority = sorted(
             world.action_names, key=lambda name: (name == self._idle, name in DIRECTION_KEYS)
@@ -190,14 +202,16 @@ class Person(Supervisor):
             Line(f"Step {self._steps}"),
             Line(self.note or f"{self._kept} new episode{'s' * (self._kept != 1)} {place}"),
             Line(f"Gamepad: {', '.join(pads) or 'none; plug one in at any time'}", "quiet"),
-            Line(),
+            Line(message, "alert"),
         ]
-        for control, inputs in self._bindings.items():
-            shown = [name for name in inputs if name != "enter" and (pads or not is_gamepad(name))]
+        for control in self._bindings:
+            shown = self.controls.labels(control)
+            shown = [name for name in shown if name != "enter"] or shown
             lines += [Line()] * (control == KEEP) + [Line(", ".join(shown), "quiet", control)]
-        self.window.draw([*lines, Line(), Line(message, "alert")])
+        self.window.draw(lines)
         self.window.wait(fps)
         self.controls.poll()
 
     def _key(self, command: str) -> str:
-        return self._bindings[command][0].capitalize()
+        label = next(iter(self.controls.labels(command)), str(self._bindings[command][0]))
+        return label[0].upper() + label[1:]

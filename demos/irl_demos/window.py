@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Sequence
+from itertools import zip_longest
 from types import TracebackType
 from typing import Literal, NamedTuple, Self
 
@@ -10,6 +11,8 @@ import pygame
 from irl_envs.arrays import Array
 
 PANEL_WIDTH, MARGIN, LEAST_HEIGHT = 340, 20, 520
+ALERT_ROWS = 2  # are kept free, so that a message does not move the lines below it
+_LABEL_WIDTH, _LEADING = 84, 4
 _BACKGROUND = "#20242c"
 _STYLES = {  # size, colour
     "title": (36, "#ffffff"),
@@ -61,26 +64,43 @@ class Window:
         self._pictures[place] = pygame.surfarray.make_surface(frame.swapaxes(0, 1))
 
     def draw(self, lines: Sequence[Line]) -> None:
+        """Show a frame. The first opens the window, which grows if its text needs more room."""
         pictures = [picture for _, picture in sorted(self._pictures.items())]
-        if self._screen is None:
-            width = sum(picture.get_width() + MARGIN for picture in pictures)
-            height = max(LEAST_HEIGHT, *(picture.get_height() for picture in pictures))
-            size = (MARGIN + width + PANEL_WIDTH, height + 2 * MARGIN)
-            self._screen = pygame.display.set_mode(size)
-        screen = self._screen
+        height = max(LEAST_HEIGHT, *(picture.get_height() for picture in pictures))
+        panel = self._panel(lines, height)
+        columns = 1 + max((x for _, x, _ in panel), default=0) // PANEL_WIDTH
+        width = MARGIN + sum(one.get_width() + MARGIN for one in pictures) + columns * PANEL_WIDTH
+        if self._screen is None or width > self._screen.get_width():
+            self._screen = pygame.display.set_mode((width, height + 2 * MARGIN))
+        screen, left = self._screen, MARGIN
         screen.fill(_BACKGROUND)
-        left, top = MARGIN, MARGIN
         for picture in pictures:
             screen.blit(picture, (left, (screen.get_height() - picture.get_height()) // 2))
             left += picture.get_width() + MARGIN
+        for text, x, y in panel:
+            screen.blit(text, (left + x, MARGIN + y))
+        pygame.display.flip()
+
+    def _panel(self, lines: Sequence[Line], height: int) -> list[tuple[pygame.Surface, int, int]]:
+        """Each piece of text, and its place. What does not fit goes on in another column."""
+        widths = (self._fonts[line.style].size(f"{line.label}   ")[0] for line in lines)
+        label_width = min(max([_LABEL_WIDTH, *widths]), PANEL_WIDTH // 2)
+        pieces, left, top = [], 0, 0
         for text, style, label in lines:
             font, colour = self._fonts[style], _STYLES[style][1]
-            indent = 84 if label else 0
-            screen.blit(font.render(label, True, "white"), (left, top))
-            for row in _wrapped(text, font, PANEL_WIDTH - MARGIN - indent):
-                screen.blit(font.render(row, True, colour), (left + indent, top))
-                top += font.get_linesize() + 4
-        pygame.display.flip()
+            indent, pitch = label_width * bool(label), font.get_linesize() + _LEADING
+            rows = _wrapped(text, font, PANEL_WIDTH - MARGIN - indent)
+            rows += [""] * (ALERT_ROWS - len(rows)) * (style == "alert")
+            labels = _wrapped(label, font, label_width)
+            for row_label, row in zip_longest(labels, rows, fillvalue=""):
+                if top + pitch > height and (row_label or row):
+                    left, top = left + PANEL_WIDTH, 0
+                if row_label:
+                    pieces.append((font.render(row_label, True, "white"), left, top))
+                if row:
+                    pieces.append((font.render(row, True, colour), left + indent, top))
+                top += pitch
+        return pieces
 
     def wait(self, fps: float) -> None:
         """Sleep out the rest of a frame."""

@@ -8,11 +8,13 @@ import subprocess
 import sys
 from pathlib import Path
 
+import gymnasium
+import numpy as np
 import pygame
 import pytest
 
 import irl
-from irl_demos import person
+from irl_demos import keyboard, person
 from irl_demos.folder import RecordingFolder
 from irl_demos.window import Window
 from irl_envs.puddle import PuddleEnv
@@ -147,6 +149,63 @@ def test_keys_can_be_remapped(play):
 
 
 @pytest.mark.parametrize(
+    ("letters", "remap", "shown"),
+    [("zqsdi", "I", "up up, z"), ("цфывш", "i", "left left, ф"), ("цфывш", "ш", "quit ш")],
+)
+def test_keys_follow_their_position_and_are_named_by_the_layout(
+    play, monkeypatch, letters, remap, shown
+):
+    places = [getattr(pygame, f"KSCAN_{letter}") for letter in "WASDI"]
+    us, layout = keyboard._layout, dict(zip(map(ord, letters), places, strict=True))
+
+    class Layout:
+        def __getitem__(self, code):
+            return layout.get(code) or (0 if us()[code] in places else us()[code])
+
+    def script():
+        assert shown in play.panel()
+        for key, scancode in layout.items():
+            yield pygame.event.post(pygame.event.Event(pygame.KEYDOWN, key=key, scancode=scancode))
+        pytest.fail("the recorder should have stopped")
+
+    monkeypatch.setattr(keyboard, "_layout", Layout)
+    assert play(script, keys={"quit": remap}) == [([UP, LEFT, DOWN, RIGHT], "quit")]
+
+
+def test_with_many_actions_all_text_is_inside_the_window():
+    class Many(gymnasium.Wrapper):
+        action_space = gymnasium.spaces.Discrete(29)
+
+    def ink():
+        pixels = pygame.surfarray.array3d(pygame.display.get_surface())
+        return (pixels != pixels[0, 0]).any(axis=2), (pixels == (255, 200, 87)).all(axis=2).any()
+
+    world = irl.make_world(Many(PuddleEnv(OPEN, render_mode="rgb_array")))
+    with person.window_for(world) as window:
+        player = person.Person(world, window, 1, None, {}, None)
+        player.render()
+        player.show("")
+        assert not ink()[1]
+        player.show("Not saved: " + "no room " * 30)
+        drawn, alert = ink()
+    assert alert
+    assert not np.any(drawn[:, -10:])
+    assert not np.any(drawn[-10:])
+
+
+def test_the_world_has_stepped_before_the_window_opens(play):
+    opened = []
+
+    class Watched(PuddleEnv):
+        def step(self, action):
+            opened.append(pygame.display.get_surface() is not None)
+            return super().step(action)
+
+    assert play(lambda: (tap("up") for _ in range(1)), kind=Watched) == [([UP], "quit")]
+    assert opened == [False, True]
+
+
+@pytest.mark.parametrize(
     ("keys", "message"),
     [
         ({"upp": "i"}, "Did you mean 'up'"),
@@ -204,11 +263,15 @@ def test_without_a_display_the_recorder_points_to_by(tmp_path):
 class Gamepad:
     """A virtual device inside pygame's own copy of SDL."""
 
-    def __init__(self, hats=1):
+    def __init__(self, hats=1, mapping=None):
         package = Path(pygame.__file__).parent
         places = [*package.parent.glob("pygame*.libs/libSDL2-2*"), *package.glob("SDL2.dll")]
         self.sdl = ctypes.CDLL(str(next(iter([*places, *package.glob(".dylibs/libSDL2-2*")]))))
-        self.index = self.sdl.SDL_JoystickAttachVirtual(0, 6, 16, hats)
+        # The type is a part of the GUID, which keeps a mapping from the pads that should have none.
+        self.index = self.sdl.SDL_JoystickAttachVirtual(int(bool(mapping)), 6, 16, hats)
+        if mapping:
+            guid = pygame.joystick.Joystick(self.index).get_guid()
+            assert self.sdl.SDL_GameControllerAddMapping(f"{guid},{mapping}".encode()) >= 0
         self.sdl.SDL_JoystickOpen.restype = ctypes.c_void_p
         self.handle = ctypes.c_void_p(self.sdl.SDL_JoystickOpen(self.index))
 
@@ -258,6 +321,47 @@ def test_triggers_drift_and_replugging_cause_no_action(play):
         yield pad.unplug()
 
     assert play(script) == [([UP, DOWN], "quit")]
+
+
+# As Linux reports a DualSense: 4 and 5 are the shoulders, and 6 and 7 the triggers.
+PS5 = (
+    "PS5 Controller,a:b0,b:b1,y:b2,x:b3,leftshoulder:b4,rightshoulder:b5,back:b8,start:b9,"
+    "guide:b10,leftstick:b11,rightstick:b12,dpup:h0.1,dpright:h0.2,dpdown:h0.4,dpleft:h0.8,"
+    "leftx:a0,lefty:a1,lefttrigger:a2,rightx:a3,righty:a4,righttrigger:a5,"
+)
+
+
+def test_a_pad_s_buttons_follow_its_mapping(play):
+    def script():
+        yield (pad := Gamepad(mapping=PS5))
+        yield pad.hat(1)
+        for button in (3, 4, 5, 6, 7, 10, 11, 12):  # none of them does anything
+            yield pad.button(button, 1)
+        for axis in (2, 3, 5):
+            yield pad.axis(axis, 1)
+        yield pad.axis(0, 1)
+        yield pad.button(2, 1)  # triangle keeps
+        yield pad.hat(4)
+        yield pad.button(8, 1)  # share redoes
+        yield pad.hat(8)
+        yield pad.button(9, 1)  # options pauses
+        yield
+        assert "Paused" in play.panel()
+        assert "keep return, triangle redo backspace, share pause p, options" in play.panel()
+        yield pad.unplug()
+
+    assert play(script) == [([UP, RIGHT], "quit"), ([LEFT], "quit")]
+
+
+def test_a_mapped_pad_is_remapped_by_name_or_number(play):
+    def script():
+        yield (pad := Gamepad(mapping=PS5))
+        yield pad.button(4, 1)
+        yield pad.button(3, 1)  # square, which is SDL's button 2
+        yield pad.unplug()
+
+    keys = {"up": "pad-leftshoulder", "down": "button2"}
+    assert play(script, keys=keys) == [([UP, DOWN], "quit")]
 
 
 def test_a_gamepad_steers_the_car(play):
