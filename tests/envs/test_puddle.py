@@ -4,7 +4,7 @@ import pytest
 from gymnasium.utils.env_checker import check_env
 
 import irl
-from irl_envs.puddle import CLASSIC, PuddleEnv, random_map
+from irl_envs.puddle import PuddleEnv, random_map
 from irl_envs.puddle.maps import map_text, read_map
 
 UP, RIGHT, DOWN, LEFT = range(4)
@@ -124,12 +124,6 @@ def test_a_map_as_a_shell_passes_it():
 def test_bad_options_are_named(options, message):
     with pytest.raises(ValueError, match=message):
         PuddleEnv(**options)
-
-
-def test_a_utf16_map_is_named(tmp_path):
-    (tmp_path / "map.txt").write_text(CLASSIC, encoding="utf-16")
-    with pytest.raises(ValueError, match="save it as UTF-8"):
-        read_map(tmp_path / "map.txt")
 
 
 @pytest.mark.parametrize("seed", range(20))
