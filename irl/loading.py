@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from irl.catalogue import policy_class
-from irl_demos import store
+from irl_demos import files, store
 from irl_demos.files import PathLike
 from irl_demos.recording import Recording
 from irl_envs import checks
@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from irl.results import Result
 
 
+BUILT_IN = "irl:"  # before a name, this rules out a file of that name
 _RESULTS = {"fit": "irl.results:Fit", "agent": "irl.results:Agent"}
 
 
@@ -26,14 +27,18 @@ def shipped() -> dict[str, Path]:
 
 def locate(path: PathLike) -> Path:
     """The path itself if it exists, else the shipped recording or agent of that name."""
-    if Path(path).exists():
-        return Path(path)
+    found, name = Path(path), str(path).removeprefix(BUILT_IN)
+    if name == str(path):
+        files.recover(found.parent)
+        files.recover(found)
+        if found.exists():
+            return found
     known = shipped()
-    if str(path) not in known:
+    if name not in known:
         raise FileNotFoundError(
             f"{path} does not exist, and is not one of the shipped {checks.listing(known, 20)}"
         )
-    return known[str(path)]
+    return known[name]
 
 
 def read_result(path: Path, *, arrays: bool = True) -> store.Stored:

@@ -48,13 +48,13 @@ def watch(
     """
     if path is not None:
         checks.one_of("clip format", Path(path).suffix[1:].lower(), ["gif"])
-        files.refuse_to_overwrite(Path(path), force)
     place = world_of(source, world)
-    frames = frames_of(source, place, episodes, seed, fps)
     if path is None:
-        return _show(frames, place.name)
-    with files.writing(path, force=force) as file:
-        count = write_clip(frames, file)
+        return _show(frames_of(source, place, episodes, seed, fps), place.name)
+    with files.claiming(path, force):
+        frames = frames_of(source, place, episodes, seed, fps)
+        with files.writing(path, force=force) as file:
+            count = write_clip(frames, file)
     if next(frames, None) is not None:
         logging.getLogger("irl").warning("The clip stops after %d frames.", count)
     return count

@@ -5,6 +5,7 @@ from typing import Literal, TypeAlias, get_args
 
 import numpy as np
 
+from irl_demos.store import plain
 from irl_envs import checks
 from irl_envs.arrays import Array, Floats, Ints
 
@@ -23,6 +24,9 @@ class Episode:
 
     def __post_init__(self) -> None:
         checks.one_of("ending", self.ending, get_args(Ending))
+        for name in ("observations", "actions", "rewards"):  # numba and torch need them plain too
+            if (array := getattr(self, name)) is not None and array.ndim:
+                object.__setattr__(self, name, plain(array))
         if self.actions.ndim != 1 or self.actions.dtype.kind not in "iu":
             raise ValueError(
                 f"actions must be one integer per step, not {self.actions.dtype} "

@@ -4,28 +4,30 @@ Each file appears whole or not at all, so a crash or a full disk cannot touch fi
 """
 
 import json
+import logging
 import re
 import secrets
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from irl_demos import files, store
+from irl_demos import files, locks, store
 from irl_demos.episode import Episode
 from irl_demos.files import PathLike
 from irl_demos.store import Stored
 from irl_envs.spec import WorldSpec
 
 HEADER = "recording.safetensors"
+DRAFT = "unfinished"  # inside a recording, the one that is being played to replace it
 _EPISODE_NAME = re.compile(r"episode-(\d+)-.*\.safetensors")
 
 
 class RecordingFolder:
     def __init__(self, path: PathLike) -> None:
         self.path = Path(path)
-        self._replacement: tuple[WorldSpec | None, tuple[str, ...]] | None = None
 
     @property
     def world(self) -> WorldSpec | None:
@@ -36,9 +38,7 @@ class RecordingFolder:
         return tuple(self._header.info["feature_names"])
 
     def refuse_to_overwrite(self, force: bool) -> None:
-        if self.path.exists() and not self.path.is_dir():
-            raise FileExistsError(f"{self.path} is a file, but a recording is a folder")
-        if not force and any(not entry.name.startswith(".") for entry in self.path.glob("*")):
+        if not force and files.contents(self.path):
             raise FileExistsError(
                 f"{self.path} is not empty; choose another path, "
                 "or use --force (force=True) to start a new recording there"
@@ -48,44 +48,65 @@ class RecordingFolder:
         self,
         world: WorldSpec | None,
         feature_names: tuple[str, ...],
-        episodes: Sequence[Episode] = (),
+        episodes: Iterable[Episode] = (),
         *,
         force: bool = False,
     ) -> None:
-        """Begin a recording. `force` replaces a recording's own files, and never any others."""
-        self.refuse_to_overwrite(force)
-        self._header = header_of(world, feature_names)
-        self._key = _key_of(self._header)
-        # The old recording stays until the new one is on disk, in case there is no room for it.
-        with files.scratch_folder(self.path, self.path) as scratch:
-            names = [_file_name(number) for number, _ in enumerate(episodes)]
-            for name, episode in zip(names, episodes, strict=True):
-                (scratch / name).write_bytes(store.encode(self._stored(episode)))
-            (scratch / HEADER).write_bytes(store.encode(self._header))
-            files.flush_all(scratch)
-            if force:
-                for file in (self.path / HEADER, *(file for _, file in self._numbered_files())):
-                    file.unlink(missing_ok=True)
-            # The header comes last, so that a part of the episodes never opens as the whole.
-            for name in (*names, HEADER):
-                (scratch / name).replace(self.path / name)
-        files.flush(self.path)
+        """Write a recording. `force` replaces a recording's own files, and never any others."""
+        header = header_of(world, feature_names)
+        key = _key_of(header)
+        with files.claiming_folder(self.path):
+            self.refuse_to_overwrite(force)
+            old = [file for _, file in self._numbered_files()]
+            with files.replacing(self.path, _is_part, old, mark=HEADER) as new:
+                for number, episode in enumerate(episodes):
+                    (new / _file_name(number)).write_bytes(store.encode(_stored(episode, key)))
+                (new / HEADER).write_bytes(store.encode(header))
+        self._header, self._key = header, key
+
+    @contextmanager
+    def adding(
+        self, world: WorldSpec | None, feature_names: tuple[str, ...], seed: int, force: bool
+    ) -> Iterator[tuple["RecordingFolder", int]]:
+        """Yield the folder to which a recorder adds, and the next episode's number.
+
+        With `force` that is a draft, which takes the old recording's place if the recorder ends
+        well. Otherwise both remain, since neither may be repeatable.
+        """
+        with files.claiming_folder(self.path, None if force else seed):
+            if not (force and self._numbered_files()):
+                yield self, self.prepare(world, feature_names, force)
+                return
+            draft = RecordingFolder(files.unused(self.path / DRAFT))
+            try:
+                yield draft, draft.prepare(world, feature_names, force=False)
+                if draft._numbered_files():
+                    self.create(world, feature_names, draft.episodes(), force=True)
+            except BaseException:
+                with suppress(OSError):
+                    if draft._numbered_files():
+                        logging.getLogger("irl").warning("The new episodes are in %s.", draft.path)
+                    else:
+                        draft._remove()
+                raise
+            with suppress(OSError):
+                draft._remove()
 
     def prepare(self, world: WorldSpec | None, feature_names: tuple[str, ...], force: bool) -> int:
         """Get ready to add episodes of this world; return the next episode's number.
 
-        With `force`, an old recording stays until there is a first episode to take its place.
+        With `force`, old episodes stay: `adding` replaces them.
         """
-        if force and (self.path / HEADER).exists():
-            self._replacement = world, feature_names
-            return 0
-        if force or not (self.path / HEADER).exists():
-            try:
-                self.create(world, feature_names, force=force)
+        with locks.turn(self.path):  # another recorder may be beginning it too
+            files.recover(self.path)
+            if force:
+                if not self._numbered_files():
+                    self.create(world, feature_names, force=True)
                 return 0
-            except FileExistsError:
-                if not (self.path / HEADER).exists():  # else another recorder has just begun it
-                    raise
+            if not (self.path / HEADER).exists():
+                self.refuse_to_overwrite(force)
+                store.write(self.path / HEADER, header_of(world, feature_names))
+                return 0
         stored = self.world
         if stored is None or world is None:
             difference: str | None = "irlkit cannot tell whether the world is the same"
@@ -99,33 +120,10 @@ class RecordingFolder:
         self.summaries()  # names a damaged file now, and not after an hour of play
         return max((number + 1 for number, _ in self._numbered_files()), default=0)
 
-    @property
-    def replacing(self) -> bool:
-        """Whether the next episode that is added will remove an old recording."""
-        return self._replacement is not None
-
     def add(self, episode: Episode, number: int) -> Path:
-        if self._replacement:
-            self.create(*self._replacement, [episode], force=True)
-            self._replacement = None
-            return self._numbered_files()[0][1]
         file = self.path / _file_name(number)
-        store.write(file, self._stored(episode))
+        store.write(file, _stored(episode, self._key))
         return file
-
-    def _stored(self, episode: Episode) -> Stored:
-        info = {
-            "recording": self._key,
-            "steps": len(episode),
-            "ending": episode.ending,
-            "return": episode.true_return,
-            "seed": episode.seed,
-            "player": episode.player,
-        }
-        arrays = {"observations": episode.observations, "actions": episode.actions}
-        if episode.rewards is not None:
-            arrays["rewards"] = episode.rewards
-        return Stored("episode", info, arrays)
 
     def episodes(self) -> Iterator[Episode]:
         for file, (_, info, arrays) in self._read_episodes(arrays=True):
@@ -141,6 +139,7 @@ class RecordingFolder:
 
     @cached_property
     def _header(self) -> Stored:
+        files.recover(self.path)
         if not (self.path / HEADER).exists():
             raise FileNotFoundError(f"{self.path} is not a recording: it has no file {HEADER}")
         header = store.read(self.path / HEADER)
@@ -153,9 +152,14 @@ class RecordingFolder:
         return _key_of(self._header)
 
     def _numbered_files(self) -> list[tuple[int, Path]]:
-        names = (_EPISODE_NAME.fullmatch(file.name) for file in self.path.glob("episode-*"))
+        names = (_EPISODE_NAME.fullmatch(file.name) for file in self.path.iterdir())
         numbered = sorted((int(name[1]), name[0]) for name in names if name)
         return [(number, self.path / name) for number, name in numbered]
+
+    def _remove(self) -> None:
+        for file in (self.path / HEADER, *(file for _, file in self._numbered_files())):
+            file.unlink()
+        self.path.rmdir()
 
     def _read_episodes(self, arrays: bool) -> Iterator[tuple[Path, Stored]]:
         key = self._key
@@ -171,6 +175,25 @@ class RecordingFolder:
 
 def header_of(world: WorldSpec | None, feature_names: tuple[str, ...]) -> Stored:
     return store.with_world(Stored("recording", {"feature_names": list(feature_names)}, {}), world)
+
+
+def _stored(episode: Episode, key: int) -> Stored:
+    info = {
+        "recording": key,
+        "steps": len(episode),
+        "ending": episode.ending,
+        "return": episode.true_return,
+        "seed": episode.seed,
+        "player": episode.player,
+    }
+    arrays = {"observations": episode.observations, "actions": episode.actions}
+    if episode.rewards is not None:
+        arrays["rewards"] = episode.rewards
+    return Stored("episode", info, arrays)
+
+
+def _is_part(file: Path) -> bool:
+    return store.kind_of(file) in ("recording", "episode")
 
 
 def _file_name(number: int) -> str:

@@ -1,6 +1,7 @@
 """The one recording path, for people and for scripts."""
 
 from collections.abc import Callable, Sequence
+from contextlib import nullcontext
 from pathlib import Path
 
 from irl_demos.episode import Episode
@@ -57,34 +58,34 @@ def record_episodes(
 ) -> Recording:
     """Play and return new episodes. With a `path`, each is on disk before the next begins."""
     supervisor = supervisor or Supervisor()
-    folder = None if path is None else RecordingFolder(path)
-    number = folder.prepare(world.spec, world.feature_names, force) if folder else 0
     kept: list[Episode] = []
     played, command = 0, None
-    while played < episodes and command != QUIT:
-        supervisor.begin(played)
-        own_seed = episode_seed(seed, number)
-        ticks, command = _play_until_interrupted(world, policy, own_seed)
-        if command == REDO or not ticks:
-            continue
-        episode = episode_of(ticks, world, own_seed, player)
-        parts = supervisor.demonstrations(episode)
-        undecided = folder is not None and folder.replacing  # a redo could not bring the old back
-        files = [] if undecided else _save_all(folder, parts, number, supervisor)
-        kept += parts
-        supervisor.saved(kept)
-        command = command or supervisor.review(episode)
-        if command == REDO:
-            for file in files:
-                file.unlink()
-            del kept[len(kept) - len(parts) :]
+    with (
+        nullcontext((None, 0))
+        if path is None
+        else RecordingFolder(path).adding(world.spec, world.feature_names, seed, force)
+    ) as (folder, number):
+        while played < episodes and command != QUIT:
+            supervisor.begin(played)
+            own_seed = episode_seed(seed, number)
+            ticks, command = _play_until_interrupted(world, policy, own_seed)
+            if command == REDO or not ticks:
+                continue
+            episode = episode_of(ticks, world, own_seed, player)
+            parts = supervisor.demonstrations(episode)
+            files = _save_all(folder, parts, number, supervisor)
+            kept += parts
             supervisor.saved(kept)
-            continue
-        if undecided:
-            _save_all(folder, parts, number, supervisor)
-        played, number = played + bool(parts), number + len(parts)
-        if on_kept:
-            on_kept(episode)
+            command = command or supervisor.review(episode)
+            if command == REDO:
+                for file in files:
+                    file.unlink()
+                del kept[len(kept) - len(parts) :]
+                supervisor.saved(kept)
+                continue
+            played, number = played + bool(parts), number + len(parts)
+            if on_kept:
+                on_kept(episode)
     return Recording(tuple(kept), world.spec, world.feature_names)
 
 

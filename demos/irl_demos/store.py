@@ -3,7 +3,7 @@
 import json
 import zlib
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -46,7 +46,7 @@ def write(path: PathLike, stored: Stored, *, force: bool = False) -> None:
 
 
 def encode(stored: Stored) -> bytes:
-    arrays = {name: np.ascontiguousarray(array) for name, array in stored.arrays.items()}
+    arrays = {name: plain(array) for name, array in stored.arrays.items()}
     text = json.dumps(
         {
             "version": FORMAT_VERSION,
@@ -57,6 +57,19 @@ def encode(stored: Stored) -> bytes:
     )
     metadata = {"irlkit": text, "crc32": str(zlib.crc32(text.encode()))}
     return safetensors.numpy.save(arrays, metadata)
+
+
+def plain(array: Array) -> Array:
+    """The array as it will be read back: contiguous, in native byte order, and at most 64-bit."""
+    extended = array.dtype.type is np.longdouble
+    return np.ascontiguousarray(array, np.float64 if extended else array.dtype.newbyteorder("="))
+
+
+def kind_of(path: Path) -> str | None:
+    """The kind of a stored file, or None for whatever else is or is not at `path`."""
+    with suppress(ValueError):
+        return read(path, arrays=False).kind if path.is_file() else None
+    return None
 
 
 def read(path: PathLike, *, arrays: bool = True) -> Stored:

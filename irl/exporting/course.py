@@ -8,7 +8,7 @@ import numpy as np
 
 from irl.loading import load
 from irl.results import Result
-from irl_demos import files
+from irl_demos import files, store
 from irl_envs.bomberman.follower import Follower
 from irl_envs.bomberman.game import COURSE_ACTIONS, Game
 from irl_envs.bomberman.players import WORLD_ID, PolicyPlayer, trained_options
@@ -35,17 +35,25 @@ def act(self, game_state):
 
 
 def write(source: Any, _: World | None, folder: Path, force: bool) -> None:
-    """`force` replaces the two files of an export, and never any others."""
+    """`force` replaces an exported agent. A callbacks.py that someone wrote or edited is kept."""
     if not isinstance(source, Result):
         raise ValueError(f"a {type(source).__name__.lower()} cannot play; export a fit or an agent")
     if not trained_options(source):
         raise ValueError(f"this agent carries no {WORLD_ID} world, so its observation is unknown")
     if "." in folder.resolve().name:
         raise ValueError(f"the course imports the folder, so {folder.name!r} may not have a dot")
-    if not force and any(folder.glob("*")):
-        raise FileExistsError(f"{folder} is not empty; use --force (force=True) to write into it")
-    source.save(folder / AGENT_FILE, force=force)
-    files.write_bytes(folder / "callbacks.py", CALLBACKS.encode(), force=force)
+    with files.claiming_folder(folder):
+        if not force and files.contents(folder):
+            raise FileExistsError(
+                f"{folder} is not empty; use --force (force=True) to write into it"
+            )
+        script = folder / "callbacks.py"
+        # Left in place if it is right, so that the engine can always import it.
+        current = script.is_file() and script.read_bytes() == CALLBACKS.encode()
+        with files.replacing(folder, lambda f: bool(store.kind_of(f)), mark=script.name) as new:
+            source.save(new / AGENT_FILE)
+            if not current:
+                (new / script.name).write_bytes(CALLBACKS.encode())
 
 
 class CourseAgent:

@@ -158,3 +158,18 @@ def test_a_replay_names_the_step_that_differs():
     [episode] = irl.record("puddle", "optimal", episodes=1)
     with pytest.raises(ValueError, match="at step 2"):
         list(replay(irl.make_world("puddle", map="#~..#\n...~.\n.~...\n.#.~.\nS~..G"), episode))
+
+
+@pytest.mark.parametrize("dtype", [">f2", ">f4", ">f8", ">i2", ">u8", "<f4", np.longdouble])
+def test_arrays_of_any_layout_keep_their_values(dtype, tmp_path):
+    grid = np.arange(24).reshape(4, 6).astype(dtype)
+    layouts = {"c": grid, "f": grid.T, "strided": grid[::-1, ::2], "empty": grid[:0]}
+    store.write(tmp_path / "file", store.Stored("job", {}, layouts))
+    np.testing.assert_equal(store.read(tmp_path / "file").arrays, layouts)
+
+    episode = irl.Episode(grid[::-1, ::2], np.array([1, 0, 258], ">i4"), "quit", grid[1:, 0])
+    assert episode.observations.dtype.isnative  # as numba and torch need
+    irl.Recording((episode,)).save(tmp_path / "rec")
+    [opened] = irl.load(tmp_path / "rec")
+    assert opened.observations[0].tolist() == [18, 20, 22]
+    assert (opened.actions.tolist(), opened.true_return) == ([1, 0, 258], 36)
