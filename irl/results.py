@@ -97,6 +97,7 @@ class Fit(Result):
     demonstrations: tuple[Array, ...]  # each episode's states or positions, for pictures
     expectations: Expectations
     choices: Choices | None = None
+    interrupted: bool = False
 
     def __repr__(self) -> str:
         return f"Fit(method={self.method!r}, converged={self.converged}, reward={self.reward})"

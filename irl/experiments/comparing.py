@@ -1,21 +1,25 @@
 """Which method suits a recording: each of them over several seeds, beside two yardsticks."""
 
 import importlib.util
+import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy.special import stdtrit
 
 from irl.agents import default_agent
 from irl.catalogue import METHODS
 from irl.demonstrators import original_player
 from irl.evaluation import Estimate
-from irl.experiments.jobs import CONTROL, DEMONSTRATOR, MEASURES, Job, Outcome, split
+from irl.experiments.jobs import CONTROL, DEMONSTRATOR, MEASURES, Job, Outcome
 from irl.experiments.running import outcomes
+from irl.experiments.splits import distinct_folds, held_out_count
 from irl.methods import default_method, world_to_fit
 from irl.plots import report
 from irl.results import Agent, Fit
+from irl.terminal import printable
 from irl_demos.episode import HUMAN
 from irl_demos.files import PathLike
 from irl_demos.recording import Recording
@@ -26,6 +30,8 @@ from irl_envs.world import World, WorldLike
 MAX_SEEDS = 1000
 HEADINGS = ("method", "true return", "distance", "agreement", "seconds")
 LEGEND = (
+    "The intervals are for this recording. A figure without one did not vary, which does not "
+    "make it certain.",
     "distance: of feature expectations from the recording's; random play is at 1. The "
     "demonstrator's is the recording's sampling error.",
     "agreement: the share of held-out steps in which the policy would do the same.",
@@ -66,7 +72,7 @@ class Comparison:
         return [
             *("   ".join(map(str.ljust, row, widths)).rstrip() for row in table),
             "",
-            *self.notes,
+            *map(printable, self.notes),
         ]
 
     def save(self, path: PathLike, *, force: bool = False) -> None:
@@ -112,6 +118,11 @@ def compare(
     if not isinstance(seeds, Sequence):
         seeds = range(checks.whole("seeds", seeds, 1, MAX_SEEDS))
     checks.whole("the number of seeds", len(seeds), 1, MAX_SEEDS)
+    seeds = [checks.whole("seed", seed, 0) for seed in seeds]
+    if len(set(seeds)) < len(seeds):
+        raise ValueError(f"the seeds {seeds} repeat, so one run would count as several")
+    count, held = len(recording), held_out_count(len(recording), episodes)
+    folds = distinct_folds(count, held, seeds)
     plans: dict[str, tuple[str, str | None]] = {}
     for name in (*names, CONTROL, DEMONSTRATOR):
         plans[name] = name, None
@@ -120,27 +131,26 @@ def compare(
     sent = unplayed(place) if workers or address else place
     labels = [label for label in plans for _ in seeds]
     jobs = [
-        Job(recording, sent, method, seed, episodes, agent, settings.get(method, {}))
+        Job(recording, sent, method, seed, episodes, agent, settings.get(method, {}), fold)
         for method, agent in plans.values()
-        for seed in seeds
+        for seed, fold in zip(seeds, folds, strict=True)
     ]
-    fitted = len(split(jobs[0])[0])
     found: dict[int, Outcome] = {}
     for number, outcome in outcomes(jobs, workers, address):
         found[number] = outcome
         on_job(f"{len(found)} of {len(jobs)}: {labels[number]}, seed {jobs[number].seed}")
     rows = {
-        label: _row(label, [found[n] for n, own in enumerate(labels) if own == label])
+        label: _row(label, [found[n] for n, own in enumerate(labels) if own == label], count, held)
         for label in plans
     }
-    returns = [episode.true_return for episode in recording]
+    returns: list[Any] = [episode.true_return for episode in recording]
     if None not in returns:  # seeds only deal the same episodes, so these are the samples
-        rows[DEMONSTRATOR].estimates["return"] = Estimate.of(np.array(returns))
+        rows[DEMONSTRATOR].estimates["return"] = _estimate(returns)
     if error := rows[DEMONSTRATOR].estimates["distance"]:
         rows[DEMONSTRATOR].estimates["distance"] = Estimate(error.mean, None, None)
     notes = [
-        f"Means ± 95% intervals over {len(seeds)} seeds, each fitted to {fitted} of the "
-        f"{len(recording)} episodes.",
+        f"Means ± 95% intervals over {len(seeds)} seeds, each fitted to {count - held} of the "
+        f"{count} episodes.",
         *LEGEND,
         *(
             f"{row.name} failed {len(row.errors)}×: {row.errors[0]}"
@@ -167,10 +177,25 @@ def applicable(recording: Recording, world: World) -> list[str]:
     return sorted(names, key=lambda name: name != default_method(world))
 
 
-def _row(name: str, found: Sequence[Outcome]) -> Row:
+def _estimate(values: Sequence[float], most: float = math.inf) -> Estimate:
+    """A mean with Student's interval, where the values are worth at `most` so many samples.
+
+    A few equal values say nothing of how much the next might differ, so they give no interval.
+    """
+    mean, samples = float(np.mean(values)), min(len(values), most)
+    if samples <= 1 or np.ptp(values) <= 1e-9 * max(abs(mean), 1):
+        return Estimate(mean, None, None)
+    half = float(stdtrit(math.ceil(samples) - 1, 0.975) * np.std(values, ddof=1) / samples**0.5)
+    return Estimate(mean, mean - half, mean + half)
+
+
+def _row(name: str, found: Sequence[Outcome], count: int, held: int) -> Row:
     def estimate(measure: str) -> Estimate | None:
-        values = [one.measures[measure] for one in found if one.measures[measure] is not None]
-        return Estimate.of(np.array(values)) if values else None
+        values = [value for one in found if (value := one.measures[measure]) is not None]
+        if not values:
+            return None
+        # Once each episode has been held out, further seeds test on nothing new.
+        return _estimate(values, count / held if measure == "agreement" else math.inf)
 
     return Row(
         name,

@@ -17,18 +17,17 @@ from irl.agents.task import Task
 from irl.catalogue import METHODS
 from irl.evaluation import evaluate
 from irl.experiments.measures import Yardstick, agreement
+from irl.experiments.splits import held_out_count, held_out_set
 from irl.policies import RandomPolicy
 from irl.results import Agent, Fit
 from irl.rewards import Reward
 from irl.settings import as_json, settings_from
 from irl_demos.recording import Recording
-from irl_envs import checks
 from irl_envs.features import OwnFunction, TooManyFeatures
 from irl_envs.world import World
 
 CONTROL, DEMONSTRATOR = "constant", "demonstrator"  # these stand where a method's name does
 MEASURES = ("return", "distance", "agreement", "seconds")
-HELD_OUT = 0.2  # of the episodes, unless a job says how many to fit
 EVALUATED_EPISODES = 100
 RETIMED_SECONDS = 2.0  # so quick a first run is mostly loading, and is timed again
 _NONE = OwnFunction("none", lambda *_: [0.0], ("none",))
@@ -44,9 +43,10 @@ class Job:
     world: World
     method: str
     seed: int
-    episodes: int | None = None  # to fit; the seed chooses which, and the rest are held out
+    episodes: int | None = None  # to fit; the rest are held out
     agent: str | None = None  # if given, it is trained on the reward and measured
     settings: Mapping[str, Any] = field(default_factory=dict)
+    fold: int | None = None  # chooses the held-out episodes; by default the seed does
 
 
 class Outcome(NamedTuple):
@@ -72,10 +72,9 @@ def run(job: Job) -> Outcome:
 def split(job: Job) -> tuple[Recording, Recording]:
     """The episodes to fit, and those that are held out."""
     count = len(job.recording)
-    usual = count - max(round(HELD_OUT * count), count > 1)
-    fitted = usual if job.episodes is None else checks.whole("episodes", job.episodes, 1, count)
-    order = np.random.default_rng([job.seed, 6]).permutation(count).tolist()
-    return job.recording.subset(sorted(order[:fitted])), job.recording.subset(order[fitted:])
+    fold = job.seed if job.fold is None else job.fold
+    held = held_out_set(count, held_out_count(count, job.episodes), fold)
+    return job.recording.subset(sorted({*range(count)} - held)), job.recording.subset(sorted(held))
 
 
 def _measured(job: Job) -> Outcome:
@@ -126,6 +125,8 @@ def _learned(job: Job, fitted: Recording, world: World) -> Fit | Agent:
         return _control(job, fitted, world)
     # `world` has features that span the held-out episodes too, so the fit chooses its own.
     fit = methods.fit(fitted, job.world, method=job.method, seed=job.seed, **job.settings)
+    if fit.interrupted:  # it would be measured, and kept, as if it had finished
+        raise KeyboardInterrupt
     return train(job.world, fit.reward, agent=job.agent, seed=job.seed) if job.agent else fit
 
 

@@ -7,6 +7,7 @@ from typing import Any, TypeAlias
 
 import loky
 
+from irl import terminal
 from irl.experiments.jobs import Job, Outcome, run
 from irl_envs import checks
 from irl_envs.extras import require
@@ -48,7 +49,7 @@ class _Process:
     """A pool of one, since a pool fails all of its jobs when any of its processes dies."""
 
     def __init__(self) -> None:
-        self.pool = loky.ProcessPoolExecutor(1, timeout=IDLE_SECONDS)
+        self.pool = loky.ProcessPoolExecutor(1, timeout=IDLE_SECONDS, initializer=terminal.guard)
 
     def __call__(self, job: Job) -> Any:
         try:

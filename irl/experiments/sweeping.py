@@ -2,8 +2,10 @@
 
 import hashlib
 import json
+import os
 import sys
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from importlib import metadata
 from pathlib import Path
 from typing import Any
@@ -13,7 +15,7 @@ from irl.experiments.jobs import MEASURES, Job, Outcome
 from irl.experiments.running import outcomes
 from irl.loading import load
 from irl.methods import default_method, world_to_fit
-from irl_demos import store
+from irl_demos import files, store
 from irl_demos.files import PathLike
 from irl_demos.recording import Recording
 from irl_demos.spreadsheets import as_text, write_csv
@@ -22,6 +24,8 @@ from irl_envs.making import in_place_of, make_world
 from irl_envs.world import World
 
 TABLE, JOBS, RESULTS = "results.csv", "jobs", "results"
+OWNER = ".irlkit-grid"  # the path of the grid's file, from the folder
+_COLUMNS = (*MEASURES, "converged", "result", "error")  # after the axes
 
 
 def sweep(
@@ -30,6 +34,7 @@ def sweep(
     *,
     workers: int | None = None,
     address: str | None = None,
+    force: bool = False,
     on_job: Callable[[str], None] = lambda _: None,
 ) -> list[dict[str, Any]]:
     """Run the jobs that `folder` lacks, and write all into its results.csv. Returns those rows.
@@ -38,16 +43,78 @@ def sweep(
         grid: a TOML file, or the same as a dict.
         workers: processes; by default one for each core. With 0, jobs run in this process.
         address: of a Dask scheduler to run them on.
+        force: take over the folder of another grid, with its jobs, and replace its results.csv.
     """
     if isinstance(grid, Mapping):
         points, home = points_of(grid), Path()
     else:
         points, home = read_grid(Path(grid)), Path(grid).parent
     folder, planner = Path(folder), _Planner(home)
-    if not (folder / JOBS).is_dir() and (folder.is_file() or any(folder.glob("*"))):
-        raise FileExistsError(f"{folder} holds something other than a sweep; choose another path")
-    planned = {key: (point, job) for point in points for key, job in [planner.job(point)]}
-    (folder / JOBS).mkdir(parents=True, exist_ok=True)
+    with files.claiming_folder(folder):
+        if refusal := _refusal(grid, folder, force):
+            raise FileExistsError(refusal)
+        planned = {key: (point, job) for point in points for key, job in [planner.job(point)]}
+        files.write_bytes(folder / OWNER, _owner(grid, folder), force=True)
+        rows = _run(planned, folder, workers, address, on_job)
+        header = [*dict.fromkeys(name for point in points for name in point), *_COLUMNS]
+        cells = ([_cell(row.get(name)) for name in header] for row in rows)
+        write_csv(folder / TABLE, header, cells, force=_is_table(folder / TABLE))
+    return [{name: row.get(name) for name in header} for row in rows]
+
+
+def default_folder(grid: Path, parent: Path) -> Path:
+    """The first of NAME, NAME-2 and so on that is this grid's folder, or else a new one."""
+
+    def suits(folder: Path) -> bool:
+        if (folder / OWNER).exists():
+            return (folder / OWNER).read_bytes() == _owner(grid, folder)
+        return not folder.exists() or (folder.is_dir() and not _refusal(grid, folder, False))
+
+    return next(filter(suits, files.numbered(parent / grid.stem)))
+
+
+def _refusal(grid: PathLike | Mapping[str, Any], folder: Path, force: bool) -> str | None:
+    """Why this grid may not write into an existing folder."""
+    table, owner = folder / TABLE, folder / OWNER
+    if table.exists() and not _is_table(table):
+        return f"{table} is not as a sweep wrote it, and would be lost; choose another path"
+    if owner.exists():
+        if force or owner.read_bytes() == _owner(grid, folder):
+            return None
+        return (
+            f"{folder} holds the sweep of another grid; choose another path, "
+            f"or use --force (force=True) to replace its {TABLE}"
+        )
+    swept = table.exists() or "job" in map(store.kind_of, (folder / JOBS).glob("*"))
+    if files.contents(folder) and not swept:
+        return f"{folder} holds something other than a sweep; choose another path"
+    return None
+
+
+def _owner(grid: PathLike | Mapping[str, Any], folder: Path) -> bytes:
+    """A grid is known by its file, so that it keeps its folder when it is edited."""
+    if isinstance(grid, Mapping):
+        return b""
+    file = Path(grid).resolve()
+    with suppress(ValueError):  # on Windows no relative path leads to another drive
+        file = Path(os.path.relpath(file, folder.resolve()))
+    return os.fsencode(file.as_posix())
+
+
+def _is_table(path: Path) -> bool:
+    if not path.is_file():
+        return False
+    with path.open("rb") as file:
+        return file.readline().rstrip().endswith(",".join(_COLUMNS).encode())
+
+
+def _run(
+    planned: Mapping[str, tuple[dict[str, Any], Job]],
+    folder: Path,
+    workers: int | None,
+    address: str | None,
+    on_job: Callable[[str], None],
+) -> list[dict[str, Any]]:
     missing = [key for key in planned if not (folder / JOBS / key).exists()]
     on_job(f"Of {len(planned):,} jobs, {len(missing):,} are still to run.")
     failures = {}
@@ -62,15 +129,10 @@ def sweep(
         on_job(
             f"{done} of {len(missing)}: {named}" + f" FAILED: {outcome.error}" * bool(outcome.error)
         )
-    rows = [
+    return [
         point | {"method": job.method} | (failures.get(key) or store.read(folder / JOBS / key).info)
         for key, (point, job) in planned.items()
     ]
-    axes = dict.fromkeys(name for point in points for name in point)
-    header = [*axes, *MEASURES, "converged", "result", "error"]
-    cells = ([_cell(row.get(name)) for name in header] for row in rows)
-    write_csv(folder / TABLE, header, cells, force=True)
-    return [{name: row.get(name) for name in header} for row in rows]
 
 
 def _keep(outcome: Outcome, folder: Path, key: str) -> None:

@@ -1,4 +1,5 @@
 import csv
+import math
 import os
 import signal
 from html.parser import HTMLParser
@@ -8,7 +9,9 @@ import numpy as np
 import pytest
 
 import irl
+from irl.experiments import jobs
 from irl.experiments.grids import points_of, read_grid
+from irl.experiments.splits import distinct_folds, held_out_set
 
 GRID = """
 recording = "puddle-meadow"
@@ -189,3 +192,51 @@ def test_a_mistake_in_a_grid_is_named(text, message, tmp_path):
 def test_a_list_of_lists_is_an_axis_of_lists():
     points = points_of({"recording": "a", "seed": 3, "with": {"hidden": [[8, 8], [4]]}})
     assert [(point["seed"], point["with.hidden"]) for point in points] == [(3, [8, 8]), (3, [4])]
+
+
+@pytest.mark.parametrize(("count", "held"), [(2, 1), (4, 2), (5, 1), (10, 2), (11, 2), (20, 18)])
+def test_held_out_sets_are_disjoint_and_then_distinct_for_as_long_as_they_can_be(count, held):
+    first = [held_out_set(count, held, fold) for fold in range(count)]
+    assert len(frozenset().union(*first[: count // held])) == count // held * held
+    assert len(set(first)) == count
+    for seeds in (range(30), range(0, 30 * count, count)):
+        chosen = {held_out_set(count, held, fold) for fold in distinct_folds(count, held, seeds)}
+        assert len(chosen) == min(30, math.comb(count, held))
+
+
+def test_a_comparison_tests_each_seed_on_other_episodes_and_claims_no_certainty(monkeypatch):
+    def agreement(policy, held_out):
+        tested.extend(episode.seed for episode in held_out)
+        return recording.episodes.index(held_out.episodes[0]) / 10
+
+    recording, tested = irl.record(irl.make_world("puddle", map="S.G"), "optimal", episodes=3), []
+    monkeypatch.setattr(jobs, "agreement", agreement)
+    few, many = (irl.compare(recording, methods=[], seeds=seeds) for seeds in ([0, 3, 6], 6))
+    assert len(set(tested[:3])) == 3
+    assert [row[1] for row in few.table()[1:]] == ["9.9", "9.9"]  # and not 9.9 ± 0
+    # Both have tested on three episodes, so both use Student's t with 2 degrees of freedom.
+    for found, spread in ((few, 0.1), (many, 0.1 * 0.8**0.5)):
+        estimate = found.rows["constant"].estimates["agreement"]
+        assert estimate.high - 0.1 == pytest.approx(4.3027 * spread / 3**0.5, rel=1e-4)
+
+
+def test_a_sweep_replaces_no_table_but_its_own(cli):
+    for home, seed in (("a", 1), ("b", 2)):
+        Path(home).mkdir()
+        Path(home, "grid.toml").write_text(f'recording = "puddle-optimal"\nseed = {seed}')
+    paths = [cli("sweep", f"{home}/grid.toml", "--workers", 0)["path"] for home in "abab"]
+    assert [Path(path).parent.name for path in paths] == ["grid", "grid-2"] * 2
+    assert [table(path)[0]["seed"] for path in paths[:2]] == ["1", "2"]
+
+    intruder = ["sweep", "b/grid.toml", "--workers", 0, "-o", "runs/grid"]
+    assert "another grid" in cli(*intruder, fails=True)
+    assert table(cli(*intruder, "--force")["path"])[0]["seed"] == "2"
+    annotated = Path(paths[0]).read_text().replace("error", "error,my notes")
+    Path(paths[0]).write_text(annotated)
+    assert "would be lost" in cli(*intruder, "--force", fails=True)
+    assert Path(paths[0]).read_text() == annotated
+
+    Path("runs/grid-2/.irlkit-grid").unlink()  # as a copy without hidden files would be
+    assert cli("sweep", "b/grid.toml", "--workers", 0, "-o", "runs/grid-2")["jobs"] == 1
+    Path("a/jobs").mkdir()
+    assert "other than a sweep" in cli("sweep", "b/grid.toml", "-o", "a", fails=True)
