@@ -7,7 +7,7 @@ from typing import Annotated, Any
 import typer
 
 import irl
-from irl.cli import options, output
+from irl.cli import naming, options, output
 
 commands = typer.Typer()
 _tell = logging.getLogger("irl").info
@@ -41,36 +41,39 @@ def compare(
     as_json: options.Json = False,
 ) -> None:
     """Measure each method on a recording, and write a report."""
-    out = out or options.unused(Path("runs", "comparison.html"))
-    options.check_output(out, force)
+    from irl_demos import files
+
+    out = out or files.unused(Path("runs", "comparison.html"))
     by_method: dict[str, dict[str, Any]] = {}
     for name, value in options.values(settings).items():
         method, dot, key = name.partition(".")
         if not dot:
             raise ValueError(f"say which method {name} is for, as in --with gail.{name}={value}")
         by_method.setdefault(method.replace("_", "-"), {})[key] = value
-    source = irl.load(recording)
-    found = irl.compare(
-        source,
-        options.world_for(source, world, changes),
-        methods=options.names(methods) or None,
-        seeds=seeds,
-        episodes=episodes,
-        settings=by_method,
-        workers=workers,
-        address=address,
-        on_job=_tell,
-    )
-    rows = {
-        name: output.estimates_json(row.estimates) | {"errors": row.errors}
-        for name, row in found.rows.items()
-    }
-    try:
-        found.save(out, force=force)
-    finally:  # the figures took long, so they are shown even if the disk is full
-        wrote = out.exists()
-        lines = found.lines() + [f"Wrote {out}"] * wrote
-        output.report({"rows": rows, "report": str(out) if wrote else None}, lines, as_json)
+    with files.claiming(out, force):
+        source = irl.load(recording)
+        found = irl.compare(
+            source,
+            naming.world_for(source, world, changes),
+            methods=options.names(methods) or None,
+            seeds=seeds,
+            episodes=episodes,
+            settings=by_method,
+            workers=workers,
+            address=address,
+            on_job=_tell,
+        )
+        rows = {
+            name: output.estimates_json(row.estimates) | {"errors": row.errors}
+            for name, row in found.rows.items()
+        }
+        wrote = False
+        try:
+            found.save(out, force=force)
+            wrote = True
+        finally:  # the figures took long, so they are shown even if the disk is full
+            lines = found.lines() + [f"Wrote {out}"] * wrote
+            output.report({"rows": rows, "report": str(out) if wrote else None}, lines, as_json)
     if any(row.errors for row in found.rows.values()):
         raise typer.Exit(1)
 
@@ -84,11 +87,14 @@ def sweep(
     ] = None,
     workers: Annotated[int | None, typer.Option(help="Processes; by default one a core.")] = None,
     address: Address = None,
+    force: Annotated[bool, typer.Option("--force", help="Take another grid's folder.")] = False,
     as_json: options.Json = False,
 ) -> None:
     """Run a grid of seeds and settings. Running it again does only what is missing."""
-    out = out or Path("runs", grid.stem)
-    rows = irl.sweep(grid, out, workers=workers, address=address, on_job=_tell)
+    from irl.experiments.sweeping import default_folder
+
+    out = out or default_folder(grid, Path("runs"))
+    rows = irl.sweep(grid, out, workers=workers, address=address, force=force, on_job=_tell)
     failed, table = sum(bool(row["error"]) for row in rows), out / "results.csv"
     lines = [f"Wrote {len(rows):,} rows to {table}"]
     lines += [f"{failed:,} of them failed; the column error says why."] * bool(failed)

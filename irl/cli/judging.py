@@ -1,13 +1,14 @@
 """irl trust and irl cluster."""
 
 import logging
+import re
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
 import irl
-from irl.cli import options, output
+from irl.cli import naming, options, output
 
 commands = typer.Typer()
 MOST_ROWS = 12
@@ -23,8 +24,8 @@ def trust(
     as_json: options.Json = False,
 ) -> None:
     """Say how far the data pin down a fit's reward."""
-    fit = options.load_policy(source)
-    place = options.world_for(fit, world, changes)
+    fit = naming.load_policy(source)
+    place = naming.world_for(fit, world, changes)
     found = irl.trust(fit, place, level=level, seed=seed)
     names, held_out = fit.reward.names, found.held_out
     result: dict[str, Any] = {
@@ -92,26 +93,33 @@ def cluster(
     as_json: options.Json = False,
 ) -> None:
     """Sort episodes by intention, and fit a reward to each."""
-    earlier = [file for file in out.glob("intention-*") if file.name[10:].isdigit()]
-    for file in earlier:
-        options.check_output(file, force)
-    source = irl.load(recording)
-    chosen: dict[str, Any] = {"intentions": intentions, "method": method, "seed": seed}
-    place, tell = options.world_for(source, world, changes), logging.getLogger("irl").info
-    found = irl.cluster(source, place, on_round=tell, **(chosen | options.settings(settings)))
-    files = [out / f"intention-{number}" for number in range(len(found.fits))]
+    from irl_demos import files
+    from irl_demos.store import kind_of
+
+    with files.claiming_folder(out):
+        named = [file for file in out.iterdir() if re.fullmatch(r"intention-[0-9]+", file.name)]
+        for file in named:
+            files.refuse_to_overwrite(file, force)
+        earlier = [file for file in named if kind_of(file) == "fit"]
+        source = irl.load(recording)
+        chosen: dict[str, Any] = {"intentions": intentions, "method": method, "seed": seed}
+        place, tell = naming.world_for(source, world, changes), logging.getLogger("irl").info
+        found = irl.cluster(source, place, on_round=tell, **(chosen | options.settings(settings)))
+        if any(fit.interrupted for fit in found.fits):
+            raise KeyboardInterrupt
+        paths = [out / f"intention-{number}" for number in range(len(found.fits))]
+        with files.replacing(out, earlier.__contains__, earlier) as new:
+            for file, fit in zip(paths, found.fits, strict=True):
+                fit.save(new / file.name)
     lines = []
-    for number, (file, fit) in enumerate(zip(files, found.fits, strict=True)):
-        fit.save(file, force=force)
+    for number, (file, fit) in enumerate(zip(paths, found.fits, strict=True)):
         members = (found.labels == number).nonzero()[0].tolist()
         lines += [
             f"{file}: {fit.reward}",
             f"  {len(members)} episodes: {' '.join(map(str, members))}",
         ]
-    for file in set(earlier) - set(files):
-        file.unlink()
     result = {
-        "fits": list(map(str, files)),
+        "fits": list(map(str, paths)),
         "labels": found.labels.tolist(),
         "shares": found.shares.tolist(),
         "held_out": {count: estimate.mean for count, estimate in found.held_out.items()},

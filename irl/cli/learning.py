@@ -1,13 +1,14 @@
 """irl fit, irl edit, irl train and irl eval."""
 
 import logging
+from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
 import irl
 from irl.catalogue import AGENTS, METHODS
-from irl.cli import options, output
+from irl.cli import naming, options, output
 
 commands = typer.Typer()
 _tell = logging.getLogger("irl").info
@@ -30,15 +31,17 @@ def fit(
     as_json: options.Json = False,
 ) -> None:
     """Recover the reward behind a recording."""
-    options.check_output(out, force)
-    source = irl.load(recording)
-    place = options.world_for(source, world, changes)
-    chosen: dict[str, Any] = {
-        "method": method,
-        "seed": seed,
-        "discount": discount,
-    } | options.settings(settings)
-    irl.fit(source, place, on_round=_tell, **chosen).save(out, force=force)
+    from irl_demos import files
+
+    with files.claiming(out, force):
+        source = irl.load(recording)
+        place = naming.world_for(source, world, changes)
+        chosen: dict[str, Any] = {
+            "method": method,
+            "seed": seed,
+            "discount": discount,
+        } | options.settings(settings)
+        _save(irl.fit(source, place, on_round=_tell, **chosen), out, force)
     output.report_file(out, as_json)
 
 
@@ -61,17 +64,19 @@ def edit(
     as_json: options.Json = False,
 ) -> None:
     """Change what a fit does, and keep the rest of its behaviour."""
-    options.check_output(out, force)
+    from irl_demos import files
+
     if share is not None and blend is None:
         raise ValueError("--share is the share of a second demonstrator; name one with --blend")
-    original = options.load_policy(source)
-    chosen: dict[str, Any] = {
-        "world": options.world_for(original, world, changes),
-        "blend": blend and irl.load(blend),
-        "share": 0.5 if share is None else share,
-        "seed": seed,
-    } | options.settings(settings)
-    irl.edit(original, *edits or (), on_round=_tell, **chosen).save(out, force=force)
+    with files.claiming(out, force):
+        original = naming.load_policy(source)
+        chosen: dict[str, Any] = {
+            "world": naming.world_for(original, world, changes),
+            "blend": blend and irl.load(blend),
+            "share": 0.5 if share is None else share,
+            "seed": seed,
+        } | options.settings(settings)
+        _save(irl.edit(original, *edits or (), on_round=_tell, **chosen), out, force)
     output.report_file(out, as_json)
 
 
@@ -94,23 +99,19 @@ def train(
     as_json: options.Json = False,
 ) -> None:
     """Train an agent on a recovered reward, or on a world's own."""
-    options.check_output(out, force)
-    if options.names_a_world(source):
-        if world is not None:
-            raise ValueError(f"{source} is not a fit, so --world does not apply")
-        place, reward = options.world_for(None, source, changes), None
-    else:
-        stored = options.load_policy(source)
-        place, reward = options.world_for(stored, world, changes), stored.reward
-    if discount is None and "discount" in options.values(changes):
-        discount = place.discount
-    chosen: dict[str, Any] = {
-        "agent": agent,
-        "seed": seed,
-        "discount": discount,
-    } | options.settings(settings)
-    with output.progress("Training") as advance:
-        trained = irl.train(place, reward, on_progress=advance, path=out, force=force, **chosen)
+    from irl_demos import files
+
+    with files.claiming(out, force):
+        place, reward = naming.world_and_reward(source, world, changes)
+        if discount is None and "discount" in options.values(changes):
+            discount = place.discount
+        chosen: dict[str, Any] = {
+            "agent": agent,
+            "seed": seed,
+            "discount": discount,
+        } | options.settings(settings)
+        with output.progress("Training") as advance:
+            trained = irl.train(place, reward, on_progress=advance, path=out, force=force, **chosen)
     output.report_file(out, as_json, irl.evaluate(trained, place, seed=seed + 1))
 
 
@@ -126,6 +127,19 @@ def evaluate(
     as_json: options.Json = False,
 ) -> None:
     """Measure how a fit's policy or an agent plays."""
-    policy, place = options.player_and_world(source, world, changes)
+    policy, place = naming.player_and_world(source, world, changes)
     played = irl.evaluate(policy, place, episodes=episodes, seed=seed)
     output.report(output.evaluation_json(played), output.evaluation_lines(played), as_json)
+
+
+def _save(found: "irl.Fit", out: Path, force: bool) -> None:
+    """A fit that Ctrl-C cut short is kept, but replaces nothing."""
+    from irl_demos import files
+
+    if not found.interrupted:
+        found.save(out, force=force)
+        return
+    spare = files.unused(Path(f"{out}.interrupted")) if out.exists() else out
+    found.save(spare)
+    _tell("Interrupted. The best weights so far are in %s.", spare)
+    raise KeyboardInterrupt

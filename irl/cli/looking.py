@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 import irl
-from irl.cli import options, output
+from irl.cli import naming, options, output
 
 commands = typer.Typer()
 
@@ -32,10 +32,12 @@ def plot(
     as_json: options.Json = False,
 ) -> None:
     """Draw heatmaps, weights and curves, as PNG, SVG or PDF, or with a clip as HTML."""
-    options.check_output(out, force)
-    source = irl.load(path)
-    place = options.world_for(source, world, changes) if world or changes else None
-    irl.plot(source, out, world=place, show=show.replace(",", " ").split(), force=force)
+    from irl_demos import files
+
+    with files.claiming(out, force):
+        source = irl.load(path)
+        place = naming.world_for(source, world, changes) if world or changes else None
+        irl.plot(source, out, world=place, show=show.replace(",", " ").split(), force=force)
     output.report({"path": str(out)}, [f"Wrote {out}"], as_json)
 
 
@@ -57,7 +59,7 @@ def watch(
 ) -> None:
     """Replay a recording, or watch a fit's policy or an agent play."""
     source = irl.load(path)
-    place = options.world_for(source, world, changes)
+    place = naming.world_for(source, world, changes)
     frames = irl.watch(source, out, world=place, episodes=episodes, seed=seed, fps=fps, force=force)
     lines = [f"Wrote {frames} frames to {out}"] if out else []
     output.report({"path": out and str(out), "frames": frames}, lines, as_json)

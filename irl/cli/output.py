@@ -6,6 +6,8 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
+from irl import terminal
+
 if TYPE_CHECKING:
     from irl.evaluation import Estimate, Evaluation
 
@@ -15,8 +17,7 @@ def report(result: Mapping[str, Any], lines: Iterable[str], as_json: bool) -> No
         print(json.dumps(result))
         return
     for line in lines:
-        # Names come from files, and must not be able to steer the terminal.
-        print("".join(char if char.isprintable() else "?" for char in line))
+        print(terminal.printable(line))
 
 
 def report_file(path: Any, as_json: bool, played: "Evaluation | None" = None) -> None:
@@ -70,6 +71,7 @@ def progress(label: str) -> Iterator[Callable[[float], None]]:
     from rich.console import Console
     from rich.progress import Progress
 
-    with Progress(console=Console(stderr=True), transient=True) as bar:
+    # The bar needs control characters, and passes on whatever is printed while it shows.
+    with Progress(console=Console(file=sys.__stderr__), transient=True) as bar, terminal.guarded():
         task = bar.add_task(label, total=1)
         yield lambda share: bar.update(task, completed=share)

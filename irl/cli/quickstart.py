@@ -11,7 +11,7 @@ from irl.cli import options, output
 
 commands = typer.Typer()
 
-RECORDING = "puddle-optimal"
+RECORDING = "irl:puddle-optimal"
 
 
 @commands.command()
@@ -23,18 +23,26 @@ def quickstart(
     as_json: options.Json = False,
 ) -> None:
     """Run the whole loop on a shipped recording."""
-    folder = out or options.unused(Path("runs", "quickstart"))
-    files = {"fit": folder / "fit", "agent": folder / "agent", "heatmap": folder / "heatmap.png"}
-    for file in files.values():
-        options.check_output(file, force)
+    from irl_demos.files import claiming_folder, refuse_to_overwrite, replacing, unused
+    from irl_demos.store import kind_of
 
-    recording = irl.load(RECORDING)
-    fit = irl.fit(recording)
-    agent = irl.train(recording.world, fit.reward)
-    played = irl.evaluate(agent)
-    fit.save(files["fit"], force=force)
-    agent.save(files["agent"], force=force)
-    irl.plot(fit, files["heatmap"], show=["reward", "true"], force=force)
+    folder = out or unused(Path("runs", "quickstart"))
+    files = {"fit": folder / "fit", "agent": folder / "agent", "heatmap": folder / "heatmap.png"}
+    with claiming_folder(folder):
+        for file in files.values():
+            refuse_to_overwrite(file, force)
+        recording = irl.load(RECORDING)
+        fit = irl.fit(recording)
+        if fit.interrupted:
+            raise KeyboardInterrupt
+        agent = irl.train(recording.world, fit.reward)
+        played = irl.evaluate(agent)
+        # A picture does not say who drew it, but the files beside it do.
+        earlier = all(kind_of(files[kind]) == kind for kind in ("fit", "agent"))
+        with replacing(folder, lambda file: earlier or bool(kind_of(file))) as new:
+            fit.save(new / "fit")
+            agent.save(new / "agent")
+            irl.plot(fit, new / "heatmap.png", show=["reward", "true"])
 
     weights, demonstrated = (
         fit.reward.as_dict(),

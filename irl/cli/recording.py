@@ -3,12 +3,12 @@
 import itertools
 from contextlib import nullcontext, suppress
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
 import irl
-from irl.cli import options, output
+from irl.cli import naming, options, output
 
 commands = typer.Typer()
 
@@ -34,12 +34,10 @@ def record(
     as_json: options.Json = False,
 ) -> None:
     """Record a person or a script playing a world."""
-    from irl.demonstrators import players_of
-
-    place = options.world_for(None, world, changes)
-    player: Any = by if by in players_of(place) else options.load_player(by)
+    place = naming.world_for(None, world, changes, out)
+    player = naming.player_in(place, by)
     kept = itertools.count(1)
-    with nullcontext(float) if by == "human" else output.progress("Recording") as advance:
+    with nullcontext(float) if player == "human" else output.progress("Recording") as advance:
         irl.record(
             place,
             player,
@@ -77,21 +75,24 @@ def import_(
     as_json: options.Json = False,
 ) -> None:
     """Make a recording from play that another program wrote."""
+    from irl_demos import files
     from irl_demos.exchange import world_in
     from irl_demos.folder import RecordingFolder
 
-    RecordingFolder(out).refuse_to_overwrite(force)
-    stored = None
-    with suppress(ValueError) if world else nullcontext():  # most files name no world
-        stored = world_in(file)
-    irl.import_recording(
-        file,
-        options.world_for(stored, world or None, changes),
-        columns=options.names(columns),
-        shift=shift,
-        final_state=final_state,
-        check=check,
-    ).save(out, force=force)
+    with files.claiming_folder(out):
+        RecordingFolder(out).refuse_to_overwrite(force)
+        files.recover(file)
+        stored = None
+        with suppress(ValueError) if world else nullcontext():  # most files name no world
+            stored = world_in(file)
+        irl.import_recording(
+            file,
+            naming.world_for(stored, world or None, changes),
+            columns=options.names(columns),
+            shift=shift,
+            final_state=final_state,
+            check=check,
+        ).save(out, force=force)
     output.report_file(out, as_json)
 
 
@@ -109,6 +110,6 @@ def export(
 ) -> None:
     """Write something stored in a form that other programs use."""
     stored = irl.load(source)
-    place = options.world_for(stored, world, None) if world else None
+    place = naming.world_for(stored, world, None) if world else None
     irl.export(stored, out, to=to, world=place, force=force)
     output.report({"path": str(out), "to": to}, [f"Wrote {out}"], as_json)

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 import typer
 
 import irl
-from irl.cli import options, output
+from irl.cli import naming, options, output
 
 commands = typer.Typer()
 
@@ -29,16 +29,18 @@ def teach(
     as_json: options.Json = False,
 ) -> None:
     """Play, and watch the reward being learned as you go."""
-    out = out or options.unused(Path("runs", "teach"))
+    from irl_demos import files
+
+    out = out or files.unused(Path("runs", "teach"))
     chosen: dict[str, Any] = {
         "episodes": episodes,
         "suggest": suggest,
         "method": method,
         "seed": seed,
     }
-    place, keys = options.world_for(None, world, changes), options.pairs(key)
+    place, keys = naming.world_for(None, world, changes, out), options.pairs(key)
     fit = irl.teach(place, out, keys=keys, force=force, **(chosen | options.settings(settings)))
-    file = options.unused(out / "fit")
+    file = files.unused(out / "fit")
     if fit is not None:
         fit.save(file)
     output.report_file(out if fit is None else file, as_json)

@@ -1,5 +1,7 @@
+import logging
 import subprocess
 import sys
+import warnings
 from pathlib import Path
 
 import numpy as np
@@ -143,6 +145,7 @@ def test_fits_and_agents_open_as_they_were_saved(tmp_path):
     ("code", "absent"),
     [
         ("import irl", ["numpy"]),
+        ("from irl.cli import run; run(['--help'])", ["numpy"]),
         ("from irl.cli import run; run(['info', 'puddle-optimal'])", ["numba", "scipy", "pygame"]),
         ("from irl.cli import run; run(['quickstart'])", ["torch", "matplotlib.pyplot"]),
     ],
@@ -155,3 +158,75 @@ def test_heavy_libraries_load_only_when_needed(code, absent, tmp_path):
 def test_every_public_name_resolves():
     assert sorted(irl._HOMES) == sorted(irl.__all__)
     assert all(getattr(irl, name).__name__ == name for name in irl.__all__)
+
+
+@pytest.fixture(scope="module")
+def short_fit():
+    return irl.fit(irl.record(irl.make_world("puddle", map="S.G"), "optimal", episodes=1))
+
+
+@pytest.mark.parametrize(
+    ("name", "command"),
+    [
+        ("puddle", "train puddle -o out"),
+        ("puddle", "record puddle --by optimal -o out"),
+        ("puddle", "fit puddle-optimal --world puddle -o out"),
+        ("CartPole-v1", "train CartPole-v1 -o out"),
+        ("optimal", "record puddle --by optimal -o out"),
+        ("careful", "eval careful --world car"),
+    ],
+)
+def test_a_word_that_names_two_things_is_refused(name, command, cli, short_fit):
+    short_fit.save(name)
+    assert f"write ./{name} for the fit, or irl:{name} for" in cli(*command.split(), fails=True)
+
+
+def test_either_of_two_things_of_one_name_can_be_chosen(cli, short_fit):
+    for name in ("puddle", "random", "puddle-optimal", "fit.npz"):
+        short_fit.save(name)
+    for name, weights in (("./puddle", short_fit.reward.as_dict()), ("irl:puddle", None)):
+        assert cli("train", name, "-o", "agent", "--force")["weights"] == weights
+    for by, player in (("./random", "fit"), ("irl:random", "random"), ("puddle", "fit")):
+        found = cli("record", "fit.npz", "--by", by, "-o", "rec", "--force")
+        assert found["players"] == {f"script:{player}": 10}
+    assert cli("eval", "puddle", "--world", "./puddle")["steps"] == 2
+    assert cli("eval", "puddle", "--world", "puddle", "--set", "map=S.G")["steps"] == 2  # the same
+    kinds = [cli("info", name)["kind"] for name in ("puddle-optimal", "irl:puddle-optimal")]
+    assert kinds == ["fit", "recording"]
+
+
+HOSTILE = "a\x1b]0;title\x07\x9b2J\r\u202eb"
+
+
+def test_no_control_character_reaches_the_terminal(cli, capsys, monkeypatch):
+    def noisy(path):
+        print(path)
+        print(path, file=sys.stderr)
+        warnings.warn(path, stacklevel=1)
+        logging.getLogger("irl").info("Read %s\nerror: forged", path)
+        raise ValueError(path)
+
+    irl.load("puddle-optimal").save(HOSTILE)
+    assert (run(["info", HOSTILE]), run([HOSTILE]), run(["info", f"--{HOSTILE}"])) == (0, 2, 2)
+    monkeypatch.setattr(irl, "load", noisy)
+    assert run(["watch", HOSTILE]) == 1
+    said = "".join(capsys.readouterr())
+    assert said.count("a?]0;title??2J") >= 6
+    assert said.replace("\n", "").isprintable()
+    assert "\nerror: forged" not in said
+
+
+def test_nor_does_one_in_a_traceback():
+    code = f"import irl.cli\ndef run(_): raise RuntimeError({HOSTILE!r})\n"
+    code += "irl.cli.run = run\nirl.cli.main()"
+    said = subprocess.run([sys.executable, "-c", code], capture_output=True).stderr
+    assert b"RuntimeError: a?]0;title??2J??b" in said
+
+
+def test_a_file_that_ends_early_is_not_taken_for_ctrl_c(capsys, monkeypatch):
+    def cut_short(path):
+        raise EOFError("Ran out of input")
+
+    monkeypatch.setattr(irl, "load", cut_short)
+    assert run(["watch", "anything"]) == 1
+    assert "Ran out of input" in capsys.readouterr().err
