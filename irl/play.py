@@ -36,7 +36,17 @@ class Play(NamedTuple):
 
     @property
     def starts(self) -> Array:
-        return self.observations[self.lengths.cumsum() - self.lengths]
+        return self.observations[self.lasts + 1 - self.lengths]
+
+    @property
+    def lasts(self) -> Ints:
+        """(E,) each episode's last step."""
+        return self.lengths.cumsum() - 1
+
+    @property
+    def unmet(self) -> Bools:
+        """(K,) the features that no step has."""
+        return np.asarray(abs(self.features).sum(axis=0) == 0)
 
     def of_episodes(self, chosen: Bools) -> "Play":
         if chosen.all():

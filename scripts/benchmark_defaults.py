@@ -34,7 +34,7 @@ class HumanLike:
     def __init__(self, world: World, sloppiness: float) -> None:
         self._best, self._sloppiness = SampledPolicy(irl.solve(world).optimal), sloppiness
         model = world.model
-        self._arrivals = model.transitions.argmax(axis=1).reshape(model.n_states, -1)
+        self._arrivals = model.transitions.copy().argmax(axis=1).reshape(model.n_states, -1)
         self._wet = world.grid.cells.ravel() == "~"
 
     def attach(self, batch, rng) -> None:

@@ -19,6 +19,7 @@ from irl.planning.judging import policy_values
 from irl.planning.soft import settled_log_policy
 from irl.planning.sweeps import Sweeper
 from irl.policies import SampledPolicy
+from irl_envs.world import World
 
 FIRST_SEED = 10_000  # defaults were chosen on lower seeds
 MOST_EPISODES = 60
@@ -63,23 +64,46 @@ def adjusted_rand(first: np.ndarray, second: np.ndarray) -> float:
     return (both - chance) / ((rows + cols) / 2 - chance)
 
 
-def intentions() -> None:
-    """Noisy players who keep dry, who wade to the goal, and who stay to splash."""
-    styles = [{}, {"puddle": -1, "ground": -2, "goal": 30}, {"puddle": 1, "goal": -10}]
-    text, scores = "S..~..~.\n.~.~~...\n.~....~.\n...~.~~.\nS~.~...G", []
-    for seed in range(FIRST_SEED, FIRST_SEED + 20):
-        episodes = []
-        for index, rewards in enumerate(styles):
-            world = irl.make_world("puddle", map=text, rewards=rewards, slip=0.05, max_steps=30)
-            episodes += irl.record(world, "boltzmann", beta=4, episodes=20, seed=3 * seed + index)
-        recording, truth = irl.Recording(tuple(episodes)), np.repeat(range(3), 20)
-        given, chosen = (irl.cluster(recording, world, intentions=n, seed=seed) for n in (3, None))
-        scores.append(
-            [adjusted_rand(truth, one.labels) for one in (given, chosen)] + [len(chosen.fits)]
+STYLES = [
+    {},  # keeps dry
+    {"puddle": -1, "ground": -2, "goal": 30},  # wades to the goal
+    {"puddle": 1, "goal": -10},  # stays to splash
+    {"ground": 1, "goal": -10},  # strolls on dry ground
+]
+
+
+def mixed_play(players: int, seed: int) -> tuple[irl.Recording, World, np.ndarray]:
+    """Noisy scripts of different styles, on a random map where wading is a shortcut."""
+    rng = np.random.default_rng([seed, players])
+    options = {"slip": rng.choice([0, 0.05]), "max_steps": 30}
+    while True:
+        text = irl.random_map(
+            *rng.integers(5, 9, 2), puddles=0.3, starts=2, seed=rng.integers(2**31)
         )
-    given, chosen, counts = np.transpose(scores)
-    print(f"adjusted Rand index, given 3: {Estimate.of(given)}, least {given.min():.3f}")
-    print(f"choosing the number: {Estimate.of(chosen)}; 3 chosen {(counts == 3).sum()} times of 20")
+        worlds = [irl.make_world("puddle", map=text, rewards=one, **options) for one in STYLES]
+        dry, wet = (irl.evaluate(irl.solve(world), worlds[0]) for world in worlds[:2])
+        if wet.returns.max() < np.median(dry.returns) - 5:
+            break
+    each, episodes = rng.integers(10, 21, players), []
+    for style, count in zip(rng.permutation(len(STYLES)), each, strict=False):
+        play = {"beta": rng.uniform(3, 8), "episodes": count, "seed": rng.integers(2**31)}
+        episodes += irl.record(worlds[style], "boltzmann", **play)
+    return irl.Recording(tuple(episodes)), worlds[0], np.repeat(range(players), each)
+
+
+def intentions(seeds: range = range(FIRST_SEED, FIRST_SEED + 20)) -> None:
+    for players in range(1, len(STYLES) + 1):
+        counts, indices = [], []
+        for seed in seeds:
+            recording, world, truth = mixed_play(players, seed)
+            found = irl.cluster(recording, world, seed=seed)
+            counts.append(len(found.fits))
+            indices.append(adjusted_rand(truth, found.labels) if players > 1 else np.nan)
+        right = counts.count(players)
+        print(
+            f"{players} players: right {right} times, {counts}; adjusted Rand index {Estimate.of(indices)}",
+            flush=True,
+        )
 
 
 def episodes_needed(features: str, seed: int, suggest: bool) -> int:

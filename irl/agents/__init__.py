@@ -3,6 +3,7 @@
 import importlib
 import warnings
 from collections.abc import Callable, Sequence
+from contextlib import nullcontext
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -18,10 +19,10 @@ from irl.convergence import ConvergenceWarning
 from irl.planning import finite_discount
 from irl.planning.judging import share_of_optimal
 from irl.results import Agent, attainable
-from irl.rewards import RewardLike, rewarded
+from irl.rewards import Reward, RewardLike, rewarded
 from irl.settings import as_json, settings_from
 from irl_demos import store
-from irl_demos.files import PathLike, refuse_to_overwrite
+from irl_demos.files import PathLike, claiming
 from irl_envs import checks
 from irl_envs.featuring import fingerprint
 from irl_envs.making import make_world
@@ -80,15 +81,12 @@ def train(
         ConvergenceWarning: if the learner was still improving at its limit, or if the world's
             transition table shows that it fell short of the optimal policy.
     """
-    if path is not None:
-        refuse_to_overwrite(Path(path), force)
     checkpoint = None if path is None else Path(f"{path}.checkpoint")
     world, named = make_world(world), None
     if reward is not None:
         world, named = rewarded(world, reward)
     agent = default_agent(world) if agent is None else agent
-    module = learner(agent)
-    chosen = settings_from(module.Settings, settings)
+    chosen = settings_from(learner(agent).Settings, settings)
     if reward is None and not world.has_reward:
         raise ValueError("this world has no reward of its own; give one to train on")
     if discount is None:
@@ -103,17 +101,29 @@ def train(
         fingerprint(world) if checkpoint else None,
     )
     aids = Aids(world, task.weights, task.seed, curriculum, symmetries, curiosity)
-    learned = module.learn(task._replace(aids=aids, checkpoint=None) if aids.used else task, chosen)
+    if aids.used:
+        task = task._replace(aids=aids, checkpoint=None)
+    with nullcontext() if path is None else claiming(path, force):
+        trained = _trained(agent, task, chosen, named)
+        if path is not None:
+            trained.save(path, force=force)
+        if checkpoint and store.kind_of(checkpoint) == "checkpoint":
+            checkpoint.unlink()
+    return trained
+
+
+def _trained(agent: str, task: Task, chosen: Any, named: Reward | None) -> Agent:
+    world, learned = task.world, learner(agent).learn(task, chosen)
     if chosen.steps is None and learned.converged and not learned.planned:
         learned = _held_to_the_planner(learned, task)
     if not learned.converged:
-        warnings.warn(f"{agent} did not converge: {learned.message}", ConvergenceWarning, 2)
-    trained = Agent(
+        warnings.warn(f"{agent} did not converge: {learned.message}", ConvergenceWarning, 3)
+    return Agent(
         policy=learned.policy,
         reward=named,
         world=world.spec,
         history=learned.history,
-        settings=as_json(chosen) | (aids.settings if aids.used else {}),
+        settings=as_json(chosen) | (task.aids.settings if task.aids else {}),
         seed=task.seed,
         attainable=None if named is None else attainable(world),
         algorithm=agent,
@@ -121,15 +131,6 @@ def train(
         message=learned.message,
         discount=task.discount,
     )
-    if path is not None:
-        trained.save(path, force=force)
-        if (
-            checkpoint
-            and checkpoint.is_file()
-            and store.read(checkpoint, arrays=False).kind == "checkpoint"
-        ):
-            checkpoint.unlink()
-    return trained
 
 
 def _held_to_the_planner(learned: Learned, task: Task) -> Learned:

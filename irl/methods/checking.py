@@ -186,13 +186,12 @@ def _advice(shown: Play, played: Play, world: World) -> str | None:
         return f"Record at least {missing} more episode{'s' * (missing > 1)}."
     if world.model is None or not shown.features.shape[1]:
         return None
-    unmet = 1.0 * (abs(shown.features).sum(axis=0) == 0)
-    guessing = abs(played.features) @ unmet > 0
+    guessing = abs(played.features) @ shown.unmet > 0
     if np.count_nonzero(guessing) > len(played.lengths) / 2:
         state = np.bincount(played.observations[guessing]).argmax()
         return f"Record what you do {_at(world, state)}, where it meets what you never met."
     # Starts whose every action meets only features that the player never met.
-    met = abs(world.model.outcomes @ (abs(world.model.features) @ (1 - unmet)))
+    met = abs(world.model.outcomes @ (abs(world.model.features) @ ~shown.unmet))
     untried = world.model.start * ~met.reshape(world.model.n_states, -1).any(axis=1)
     if untried.sum() > 0.1:
         return f"Record an episode that starts {_at(world, untried.argmax())}."

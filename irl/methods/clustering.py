@@ -1,20 +1,31 @@
 """Sorting unlabelled episodes by intention, with one fit for each."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from itertools import islice, permutations
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from irl import methods
 from irl.evaluation import Estimate
-from irl.methods.intentions import MAX_INTENTIONS, best_mixture, choose_count
+from irl.methods.intentions import MAX_INTENTIONS, grown_while_predictive, mixtures
 from irl.methods.likelihood import Likelihood
+from irl.planning import finite_discount
+from irl.planning.judging import policy_values
 from irl.results import Fit
 from irl_demos.recording import Recording
 from irl_envs import checks
 from irl_envs.arrays import Floats, Ints
+from irl_envs.tabular.model import TabularMDP
 from irl_envs.world import WorldLike
+
+SAME = 1.0  # a regret per episode, in nats, that a noisy player would hardly notice
+
+
+class Group(NamedTuple):
+    members: Floats  # (episodes,)
+    fit: Fit
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -42,7 +53,7 @@ def cluster(
     world: WorldLike | None = None,
     *,
     intentions: int | None = None,
-    method: str = "maxent",
+    method: str | None = None,
     restarts: int = 5,
     seed: int = 0,
     discount: float | None = None,
@@ -52,32 +63,69 @@ def cluster(
     """Find several rewards behind one recording, and which episode follows which.
 
     Args:
-        intentions: how many; by default chosen by held-out likelihood.
+        world: by default the recording's own. It needs a transition table.
+        intentions: how many. By default, as many as help to predict held-out episodes and lead to
+            different play.
         method: "maxent", or "mlirl", whose likelihood can jump when it must explain mixed play.
-        restarts: EM finds local optima, so it is run this many times and the best is kept.
+            By default maxent sorts the episodes, and each reward is fitted as by `irl.fit`.
+        restarts: EM finds local optima, so each new intention is tried from this many starts.
         settings: those of the likelihood `method`.
+
+    Returns:
+        The Intentions, with a Fit for each.
     """
-    chosen = methods.likelihood_settings(method, settings)
+    chosen = methods.likelihood_settings(method or "maxent", settings)
     world = methods.world_to_fit(recording, world)
     model = world.require_model("clustering")
     model = model if discount is None else model.discounted(discount)
-    likelihood, everything = Likelihood(recording, model, chosen), np.ones(len(recording))
-    restarts = checks.whole("restarts", restarts)
+    likelihood, restarts = Likelihood(recording, model, chosen), checks.whole("restarts", restarts)
     rng = np.random.default_rng(checks.whole("seed", seed, 0))
+    options: dict[str, Any] = {"method": method, "seed": seed, "discount": discount} | settings
+
+    def fitted(members: Floats) -> Group:
+        # An intention that no episode follows still needs weights that are not all zero.
+        fit = methods.fit(recording, world, episode_weights=members + 1e-300, **options)
+        if fit.interrupted:
+            raise KeyboardInterrupt
+        return Group(members, fit)
+
     held_out: dict[int, Estimate] = {}
     if intentions is None:
-        count, held_out = choose_count(likelihood, restarts, rng, on_round)
+        mixture, held_out = grown_while_predictive(likelihood, restarts, rng, on_round)
+        # An intention that no episode follows was one too many.
+        followed = mixture.memberships[:, np.unique(mixture.memberships.argmax(axis=1))]
+        groups = [*map(fitted, (followed / followed.sum(axis=1, keepdims=True)).T)]
+        while pair := _same_intention(groups, model, recording, chosen.beta):
+            merged = fitted(sum(groups[index].members for index in pair))
+            groups = [merged, *(one for index, one in enumerate(groups) if index not in pair)]
     else:
         count = checks.whole("intentions", intentions, 1, min(MAX_INTENTIONS, len(recording)))
-    memberships = best_mixture(likelihood, everything, count, restarts, rng).memberships
-    if intentions is None:  # an intention that no episode follows was one too many
-        memberships = memberships[:, np.unique(memberships.argmax(axis=1))]
-        memberships /= memberships.sum(axis=1, keepdims=True)
-    memberships = memberships[:, np.argsort(-memberships.sum(axis=0), kind="stable")]
-    options: dict[str, Any] = {"method": method, "seed": seed, "discount": discount} | settings
-    fits = tuple(
-        # An intention that no episode follows still needs weights that are not all zero.
-        methods.fit(recording, world, episode_weights=weights + 1e-300, **options)
-        for weights in memberships.T
-    )
-    return Intentions(fits, memberships, held_out)
+        mixture = next(islice(mixtures(likelihood, restarts, rng), count - 1, None))
+        groups = [*map(fitted, mixture.memberships.T)]
+    groups.sort(key=lambda one: -one.members.sum())
+    memberships = np.stack([one.members for one in groups], axis=1)
+    return Intentions(tuple(one.fit for one in groups), memberships, held_out)
+
+
+def _same_intention(
+    groups: Sequence[Group], model: TabularMDP, recording: Recording, beta: float
+) -> tuple[int, int] | None:
+    """The two groups of which one's policy serves the other's reward best, if it nearly suffices.
+
+    No player follows the model exactly, and extra components predict better by patching its
+    errors: one for each start, say, or for the sloppier episodes. Those want the same things.
+    """
+    model, states = finite_discount(model, model.discount), np.arange(model.n_states)
+    starts = np.array([episode.observations[0] for episode in recording], np.int64)
+    ended = [episode.ending == "terminated" for episode in recording]
+    endings = [np.average(ended, weights=one.members) for one in groups]
+    regrets = {}
+    for own, other in permutations(range(len(groups)), 2):
+        if abs(endings[own] - endings[other]) > 0.5:  # one finishes, and the other stays
+            continue
+        members, fit = groups[own]
+        rewards = model.action_rewards(beta * fit.reward.weights)
+        best, served = (policy_values(model, one.act(states), rewards) for one in (fit, groups[other].fit))
+        regrets[own, other] = float(np.average((best - served)[starts], weights=members))
+    pair = min(regrets, key=regrets.__getitem__, default=None)
+    return pair if pair and regrets[pair] < SAME else None

@@ -2,9 +2,14 @@
 
 E: z_ij ∝ p_j Π_(s, a) in episode i π_θj(a | s)
 M: p_j = the mean of z_ij;  θ_j = the likelihood method's fit with episode weights z_ij
+
+EM finds local optima, so the mixture grows by one intention at a time. Each new one starts as the
+reward of a single episode that the others explain poorly.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
+from functools import cache
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
@@ -17,14 +22,17 @@ from irl_envs.arrays import Floats
 
 MAX_INTENTIONS = 12
 FOLDS = 3
+LEAST_GAIN = 1.0  # nats of log posterior; less can come from merely running EM for longer
+PATIENCE = 2  # intentions that are added without gain before the search stops
 _ROUNDS, _STEPS = 100, 10  # of EM, and of L-BFGS in each of its M steps
 _SETTLED = 1e-3  # the gain in log posterior, per episode, at which EM stops
+_EPISODES_PER_RESTART = 5  # whose rewards are considered as the start of a new intention
 
 
 class Mixture(NamedTuple):
     shares: Floats  # (J,) p
+    rewards: list[Optimum]
     logs: Floats  # (episodes, J) each episode's log-likelihood under each reward
-    penalty: float  # of the prior on all rewards
 
     @property
     def evidence(self) -> Floats:
@@ -36,79 +44,91 @@ class Mixture(NamedTuple):
         """(episodes, J) z."""
         return np.asarray(self.shares * np.exp(self.logs - self.evidence[:, None]))
 
-    def score(self, episode_weights: Floats) -> float:
-        return float(episode_weights @ self.evidence - self.penalty)
+    def log_posterior(self, episode_weights: Floats) -> float:
+        return float(episode_weights @ self.evidence - sum(one.penalty for one in self.rewards))
+
+    def joined(self, other: "Mixture") -> "Mixture":
+        """With the one intention of `other` as well."""
+        share = 1 / (len(self.shares) + 1)
+        shares = np.append((1 - share) * self.shares, share)
+        return Mixture(shares, self.rewards + other.rewards, np.hstack([self.logs, other.logs]))
 
 
-def best_mixture(
-    likelihood: Likelihood,
-    episode_weights: Floats,
-    count: int,
-    restarts: int,
-    rng: np.random.Generator,
-) -> Mixture:
-    runs = (
-        _climb(likelihood, episode_weights, _seeds(likelihood, episode_weights, count, rng))
-        for _ in range(restarts if count > 1 else 1)
-    )
-    return max(runs, key=lambda mixture: mixture.score(episode_weights))
+def mixtures(likelihood: Likelihood, restarts: int, rng: np.random.Generator) -> Iterator[Mixture]:
+    """The best that is found for 1, 2, 3 ... intentions."""
+    everything = np.ones(len(likelihood.lengths))
+
+    @cache
+    def of_episode(episode: int) -> Mixture:
+        return _maximised(likelihood, np.eye(len(everything), 1, -episode), [None])
+
+    best = _climb(likelihood, everything, _maximised(likelihood, everything[:, None], [None]))
+    while True:
+        yield best
+        # Half of the odds go by how poorly an episode is explained, per step.
+        surprise = -best.evidence / likelihood.lengths + 1e-9
+        odds = (surprise / surprise.sum() + everything / len(everything)) / 2
+        count = min(_EPISODES_PER_RESTART * restarts, len(odds))
+        starts = [best.joined(of_episode(one)) for one in rng.choice(len(odds), count, False, odds)]
+        starts.sort(key=lambda one: -one.evidence.sum())
+        # The most promising starts tend to be alike, so the others get a turn too.
+        places = np.geomspace(1, count, restarts).round().astype(int) - 1
+        runs = (_climb(likelihood, everything, starts[place]) for place in np.unique(places))
+        best = max(runs, key=lambda one: one.log_posterior(everything))
 
 
-def choose_count(
+def grown_while_predictive(
     likelihood: Likelihood, restarts: int, rng: np.random.Generator, on_round: Callable[[str], None]
-) -> tuple[int, dict[int, Estimate]]:
-    """Add intentions while each raises the held-out likelihood by two standard errors.
+) -> tuple[Mixture, dict[int, Estimate]]:
+    """Add intentions while they raise the held-out likelihood by more than its standard error.
 
     Also returns the held-out log-likelihood per episode for each number that was tried.
     """
-    everything = np.ones(len(likelihood.lengths))
-    parts = folds(everything > 0, FOLDS, rng)
-    most = min(MAX_INTENTIONS, *(int((~fold).sum()) for fold in parts))
+    parts = folds(np.ones(len(likelihood.lengths), bool), FOLDS, rng)
+    growing = mixtures(likelihood, restarts, rng)
+    if len(parts) < 2:
+        return next(growing), {}
     held_out: dict[int, Floats] = {}
-    chosen = 1
-    for count in range(1, most + 1):
-        held_out[count] = scores = np.zeros(len(everything))
+    chosen, everything = None, np.ones(len(likelihood.lengths))
+    for mixture in islice(growing, min(MAX_INTENTIONS, *(int((~one).sum()) for one in parts))):
+        count = len(mixture.shares)
+        held_out[count] = scores = np.zeros(len(likelihood.lengths))
         for fold in parts:
-            scores[fold] = best_mixture(
-                likelihood, everything * ~fold, count, restarts, rng
-            ).evidence[fold]
+            scores[fold] = _refitted(likelihood, 1.0 * ~fold, mixture).evidence[fold]
         on_round(f"{count} intentions: held-out log-likelihood per episode {Estimate.of(scores)}")
-        gains = scores - held_out[chosen]
-        if count > 1 and gains.mean() <= 2 * gains.std(ddof=1) / np.sqrt(len(gains)):
+        gains = scores - held_out[len(chosen.shares)] if chosen else scores
+        if chosen is None or (
+            gains.mean() > gains.std(ddof=1) / np.sqrt(len(gains))
+            and mixture.log_posterior(everything) > chosen.log_posterior(everything) + LEAST_GAIN
+        ):
+            chosen = mixture
+        elif count - len(chosen.shares) == PATIENCE:
             break
-        chosen = count
+    assert chosen is not None
     return chosen, {count: Estimate.of(scores) for count, scores in held_out.items()}
 
 
-def _seeds(
-    likelihood: Likelihood, episode_weights: Floats, count: int, rng: np.random.Generator
-) -> list[Optimum]:
-    """Rewards fitted to single episodes, each drawn from those that the others explain worst."""
-    seeds, explained = [], np.full(len(episode_weights), -np.inf)
-    odds = episode_weights
-    for _ in range(count):
-        alone = np.arange(len(odds)) == rng.choice(len(odds), p=odds / odds.sum())
-        seeds.append(likelihood.maximum(1.0 * alone, None, _STEPS).unless_interrupted())
-        explained = np.maximum(explained, likelihood.episode_logs(seeds[-1].weights, 1.0 * alone))
-        odds = episode_weights * (explained**2 + 1e-9)
-    return seeds
+def _refitted(likelihood: Likelihood, episode_weights: Floats, mixture: Mixture) -> Mixture:
+    """To some episodes. Only their memberships are kept: the rewards have seen the others."""
+    memberships = mixture.memberships * episode_weights[:, None]
+    fresh = _maximised(likelihood, memberships, [None] * len(mixture.shares))
+    return _climb(likelihood, episode_weights, fresh)
 
 
-def _climb(likelihood: Likelihood, episode_weights: Floats, rewards: list[Optimum]) -> Mixture:
-    shares, score = np.full(len(rewards), 1 / len(rewards)), -np.inf
+def _climb(likelihood: Likelihood, episode_weights: Floats, mixture: Mixture) -> Mixture:
     for _ in range(_ROUNDS):
-        logs = np.stack(
-            [likelihood.episode_logs(one.weights, episode_weights) for one in rewards], axis=1
-        )
-        penalty = sum(one.penalty for one in rewards)
-        mixture = Mixture(shares, logs, float(penalty))
-        before, score = score, mixture.score(episode_weights)
-        if score - before < _SETTLED * episode_weights.sum():
+        before, starts = mixture.log_posterior(episode_weights), [r.parameters for r in mixture.rewards]
+        mixture = _maximised(likelihood, mixture.memberships * episode_weights[:, None], starts)
+        if mixture.log_posterior(episode_weights) - before < _SETTLED * episode_weights.sum():
             break
-        memberships = mixture.memberships * episode_weights[:, None]
-        shares = (memberships.sum(axis=0) + 1e-9) / memberships.sum()  # no share may reach 0
-        rewards = [
-            likelihood.maximum(weights, one.parameters, _STEPS).unless_interrupted()
-            for weights, one in zip(memberships.T, rewards, strict=True)
-        ]
     return mixture
+
+
+def _maximised(likelihood: Likelihood, memberships: Floats, starts: Sequence[Floats | None]) -> Mixture:
+    """The M step, from weighted `memberships` (episodes, J) and each reward's parameters so far."""
+    rewards, logs = [], []
+    for weights, start in zip(memberships.T, starts, strict=True):
+        rewards.append(likelihood.maximum(weights, start, _STEPS).unless_interrupted())
+        logs.append(likelihood.episode_logs(rewards[-1].weights, weights))
+    shares = (memberships.sum(axis=0) + 1e-9) / memberships.sum()  # no share may reach 0
+    return Mixture(shares, rewards, np.stack(logs, axis=1))

@@ -1,48 +1,65 @@
-"""Lapses: with probability ε the player presses a key at random, whatever they want.
+"""Lapses: with probability ε the player's action has nothing to do with what they want.
 
-    P(a | s) = (1 − ε) π(a | s) + ε / A
+    P(a | s) = (1 − ε) π(a | s) + ε h(a)
 
-Without them, the only explanation of a costly mistake is that it was not costly (Wichmann and
-Hill, 2001, make the same point for psychometric functions).
+The habit h is uniform for a wrong key. In real time there is a second kind: no key at all.
+Without lapses, the only explanation of a costly mistake is that it was not costly.
 """
+
+from typing import NamedTuple
 
 import numpy as np
 from scipy.optimize import brentq
 
 from irl_envs.arrays import Floats
 
-MOST = 0.5
+MOST = 0.8
 CLEAN_STEPS = 9  # the prior on ε is Beta(1, 10): as if this many steps had been seen without one
+IDLE_SHARE = 0.9  # of the lapses of a player who is too slow; the rest are wrong keys
 _LEAST = 1e-9
 
 
-def with_lapses(log_policy: Floats, lapse: float) -> Floats:
-    """log P from log π, each (N, A)."""
-    if not lapse:
-        return log_policy
-    return np.asarray(
-        np.logaddexp(np.log1p(-lapse) + log_policy, np.log(lapse / log_policy.shape[1]))
-    )
+class Lapses(NamedTuple):
+    rate: float  # ε
+    habit: Floats  # (A,) h
 
+    @classmethod
+    def uniform(cls, rate: float, actions: int) -> "Lapses":
+        return cls(rate, np.full(actions, 1 / actions))
 
-def intended(log_policy: Floats, lapse: float) -> Floats:
-    """(N, A) the probability that each action, where it was taken, was no lapse."""
-    return np.asarray(np.exp(np.log1p(-lapse) + log_policy - with_lapses(log_policy, lapse)))
+    @classmethod
+    def idle(cls, rate: float, actions: int, idle_action: int) -> "Lapses":
+        habit = np.full(actions, (1 - IDLE_SHARE) / actions)
+        habit[idle_action] += IDLE_SHARE
+        return cls(rate, habit)
 
+    @property
+    def log_prior(self) -> float:
+        return float(CLEAN_STEPS * np.log1p(-self.rate))
 
-def log_prior(lapse: float) -> float:
-    return float(CLEAN_STEPS * np.log1p(-lapse))
+    def log_chances(self, log_policy: Floats) -> Floats:
+        """log P from log π, each (N, A)."""
+        if not self.rate:
+            return log_policy
+        meant = np.log1p(-self.rate) + log_policy
+        return np.asarray(np.logaddexp(meant, np.log(self.rate * self.habit)))
 
+    def intended(self, log_policy: Floats, counts: Floats) -> Floats:
+        """(N, A) how many of the actions taken, `counts`, are expected to have been no lapse."""
+        if not self.rate:
+            return counts
+        meant = np.log1p(-self.rate) + log_policy
+        return np.asarray(counts * np.exp(meant - self.log_chances(log_policy)))
 
-def most_probable(log_policy: Floats, counts: Floats) -> float:
-    """The ε that best explains the actions taken, `counts` (N, A). The problem is concave."""
-    taken = counts > 0
-    chances, times, uniform = np.exp(log_policy[taken]), counts[taken], 1 / counts.shape[1]
+    def fitted(self, log_policy: Floats, counts: Floats) -> "Lapses":
+        """With the most probable rate for these actions. That problem is concave."""
+        rows, actions = counts.nonzero()
+        chances, times = np.exp(log_policy[rows, actions]), counts[rows, actions]
+        gains = self.habit[actions] - chances
 
-    def slope(lapse: float) -> float:
-        mixed = chances + lapse * (uniform - chances)
-        return float(times @ ((uniform - chances) / mixed)) - CLEAN_STEPS / (1 - lapse)
+        def slope(rate: float) -> float:
+            return float(times @ (gains / (chances + rate * gains))) - CLEAN_STEPS / (1 - rate)
 
-    if slope(_LEAST) <= 0:
-        return 0.0
-    return MOST if slope(MOST) >= 0 else float(brentq(slope, _LEAST, MOST))
+        if slope(_LEAST) <= 0:
+            return self._replace(rate=0.0)
+        return self._replace(rate=MOST if slope(MOST) >= 0 else brentq(slope, _LEAST, MOST))

@@ -13,7 +13,7 @@ from typing import ClassVar
 import numpy as np
 from scipy import sparse
 
-from irl.methods import lapses
+from irl.methods.lapses import MOST, Lapses
 from irl.methods.optimiser import NoLikelihood, Optimum, maximise
 from irl.methods.prior import Prior
 from irl.planning import kernels
@@ -49,7 +49,7 @@ class LikelihoodSettings:
         for name in ("prior", "tolerance"):
             if getattr(self, name) is not None:
                 checks.positive(name, getattr(self, name))
-        checks.number("lapse", self.lapse or 0, 0, lapses.MOST)
+        checks.number("lapse", self.lapse or 0, 0, MOST)
         checks.whole("max_iterations", self.max_iterations)
 
 
@@ -63,7 +63,8 @@ class Likelihood:
         self.model, self.settings = model, settings
         self.lengths = np.array([len(episode) for episode in recording])
         self.horizon: int | None = getattr(settings, "horizon", None)
-        self.lapse: float | None = settings.lapse or 0.0  # None: the most probable at each θ
+        self.lapses = Lapses.uniform(settings.lapse or 0.0, model.n_actions)
+        self._estimates_lapses = False
         self._prior = Prior(model, settings.prior or PRIOR)
         self._sweeper = Sweeper.of(model, settings.backup)
         steps = tabular_steps(recording, model)
@@ -106,7 +107,7 @@ class Likelihood:
     def estimating_lapses(self) -> "Likelihood":
         """The profile likelihood, in which the lapse rate is the most probable at each θ."""
         likelihood = copy.copy(self)
-        likelihood.lapse = None
+        likelihood._estimates_lapses = True
         return likelihood
 
     def log_policy(self, weights: Floats, tolerance: float = VALUE_TOLERANCE) -> Floats | None:
@@ -125,31 +126,29 @@ class Likelihood:
         """The lapse rate that goes with weights whose values settle."""
         log_policy = self.log_policy(weights)
         assert log_policy is not None
-        return self._lapse(log_policy, self.counts(episode_weights))
+        return self._lapses_at(log_policy, self.counts(episode_weights)).rate
 
     def episode_logs(self, weights: Floats, episode_weights: Floats) -> Floats:
-        """(episodes,) the log-likelihood of each, at weights whose values settle.
-
-        The `episode_weights` are those to which the weights were fitted.
-        """
+        """(episodes,) the log-likelihood of each, at weights fitted with `episode_weights`."""
         log_policy = self.log_policy(weights)
         assert log_policy is not None
-        lapse = self._lapse(log_policy, self.counts(episode_weights))
-        logs = lapses.with_lapses(log_policy, lapse).ravel()[self._choices]
-        return np.bincount(self._episode_of, logs, len(self.lengths)).astype(float)
+        logs = self._lapses_at(log_policy, self.counts(episode_weights)).log_chances(log_policy)
+        chosen = logs.ravel()[self._choices]
+        return np.bincount(self._episode_of, chosen, len(self.lengths)).astype(float)
 
     def with_gradient(self, weights: Floats, counts: Floats) -> tuple[float, Floats] | None:
         """L and its exact gradient (K,), or None if the values do not settle."""
         rewards = self.model.action_rewards(self.settings.beta * weights)
         by_reward: Floats | None = None
-        if self.horizon is not None and self.lapse == 0:  # one pass through time gives both
+        if self.horizon is not None and not (self.lapses.rate or self._estimates_lapses):
+            # One pass through time then gives both.
             log_policy, by_reward = self._to_horizon(rewards, self.horizon, counts)
         elif (found := self.log_policy(weights)) is None:
             return None
         else:
             log_policy = found
-        lapse = self._lapse(log_policy, counts)
-        meant = counts * lapses.intended(log_policy, lapse) if lapse else counts
+        lapses = self._lapses_at(log_policy, counts)
+        meant = lapses.intended(log_policy, counts)
         if self.horizon is None:
             direct = np.zeros(rewards.shape)
             direct[self._places] = _surprise(meant, log_policy)
@@ -158,9 +157,9 @@ class Likelihood:
             by_reward = self._to_horizon(rewards, self.horizon, meant)[1]
         if by_reward is None:
             return None
-        log = float(np.vdot(counts, lapses.with_lapses(log_policy, lapse)))
+        log = float(np.vdot(counts, lapses.log_chances(log_policy)))
         gradient = self.model.feature_totals(self.settings.beta * by_reward)
-        return log + (lapses.log_prior(lapse) if self.lapse is None else 0), gradient
+        return log + self._estimates_lapses * lapses.log_prior, gradient
 
     def maximum(
         self,
@@ -208,8 +207,8 @@ class Likelihood:
             patience=30 if self.model.discount == 1 else 4,
         )
 
-    def _lapse(self, log_policy: Floats, counts: Floats) -> float:
-        return lapses.most_probable(log_policy, counts) if self.lapse is None else self.lapse
+    def _lapses_at(self, log_policy: Floats, counts: Floats) -> Lapses:
+        return self.lapses.fitted(log_policy, counts) if self._estimates_lapses else self.lapses
 
     def _stretch(self, counts: Floats) -> Floats:
         """Over a fixed horizon, the likelihood curves most where features were met most often.

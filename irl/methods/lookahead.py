@@ -5,13 +5,16 @@ playing as it does. So a clone of it can stand for π in
 
     Q(s, a) = θ · ψ(s, a),    ψ(s, a) = E[ Σ_(t < horizon) γ^t φ_t | s, a, and then π ]
 
-ψ is then sampled once, and the likelihood is concave in θ. Luck in the samples would shrink the
+ψ is then sampled once, and without lapses the likelihood is concave in θ. Luck in the samples would shrink the
 weights of rare events towards 0, so they are first smoothed by a regression.
+
+The likelihood allows for `irl.methods.lapses`. And since a beginner's mistakes end episodes too, an
+ending counts as a loss unless the player is shown to seek it.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import optimize, special
@@ -20,6 +23,8 @@ from irl.actors import ActorPolicy, traits
 from irl.agents.cloning import clone
 from irl.agents.exploration import max_boltzmann
 from irl.agents.returns import flat
+from irl.methods.finishing import shunned
+from irl.methods.lapses import Lapses
 from irl.methods.problem import Problem, Solution
 from irl_demos.replay import replay
 from irl_envs import checks
@@ -27,6 +32,10 @@ from irl_envs.arrays import Array, Floats, Ints
 from irl_envs.world import World
 
 COPIES = 768
+# The steps of one episode are far from independent, so σ grows with the number of episodes.
+PRIORS = 3.0, 10.0
+SHOWN_BY = 5  # episodes; fewer endings than this can all be accidents
+UNSOUGHT = -1.0  # the highest weight of an ending that the player is not shown to seek
 
 
 @dataclass(frozen=True)
@@ -35,7 +44,8 @@ class Settings:
     situations: int = 10_000  # at most so many demonstrated steps are drawn
     futures: int | None = None  # played for each action in each; by default 4, or 1 if smoothed
     smooth: bool | None = None  # by default, unless observations are bits or states: too coarse
-    prior: float = 10.0  # σ, the reward that a feature is expected to give in one step
+    # σ, the reward that a feature is expected to give in one step; by default from 3 to 10
+    prior: float | None = None
     # The features that may have a weight; by default the world's `outcome_features`, or else all.
     weigh: Sequence[str] | str | None = None
 
@@ -43,11 +53,20 @@ class Settings:
         for name, most in (("horizon", 1000), ("situations", 100_000), ("futures", 1000)):
             if name != "futures" or self.futures is not None:
                 object.__setattr__(self, name, checks.whole(name, getattr(self, name), 1, most))
-        checks.positive("prior", self.prior)
+        if self.prior is not None:
+            checks.positive("prior", self.prior)
         if self.smooth not in (True, False, None):
             raise ValueError(f"smooth must be true or false, not {self.smooth!r}")
         if not isinstance(self.weigh, str | list | tuple | None) or self.weigh in ([], ()):
             raise ValueError(f"weigh must be 'all' or names of features, not {self.weigh!r}")
+
+
+class Estimate(NamedTuple):
+    weights: Floats
+    lapses: Lapses
+    log_posterior: float  # per step
+    converged: bool
+    curve: Floats  # the log-likelihood per step, by iteration
 
 
 def recover(problem: Problem, settings: Settings) -> Solution:
@@ -74,16 +93,20 @@ def recover(problem: Problem, settings: Settings) -> Solution:
     )
     if smooth:
         ahead = smoothed(ahead, follower, observations[drawn])
-    found, curve = likeliest(ahead[:, :, weighed], actions[drawn], counts[drawn], settings.prior)
-    weights = np.zeros(len(world.feature_names))
-    weights[weighed] = found.x
+    prior = settings.prior or float(np.clip(problem.counted.sum(), *PRIORS))
+    ceilings = _ceilings(problem, ahead, actions[drawn])[weighed]
+    idle = world.action_names.index(world.idle_action) if world.idle_action else None
+    found = likeliest(ahead[:, :, weighed], actions[drawn], counts[drawn], prior, ceilings, idle)
+    weights, curve = np.zeros(len(world.feature_names)), found.curve
+    weights[weighed] = found.weights
     return Solution(
         weights,
         follower,
         {"iteration": np.arange(len(curve), dtype=float), "log-likelihood per step": curve},
-        bool(found.success),
-        f"log-likelihood {curve[-1]:.3f} per step, against {curve[0]:.3f} by chance, after "
-        f"{len(curve) - 1} iterations; the policy is a clone of the demonstrator",
+        found.converged,
+        f"log-likelihood {curve[-1]:.3f} per step, against {-np.log(world.n_actions):.3f} by "
+        f"chance, with {found.lapses.rate:.0%} lapses; the policy is a clone of the demonstrator",
+        settings=replace(settings, prior=prior),
     )
 
 
@@ -130,22 +153,64 @@ def smoothed(ahead: Floats, follower: ActorPolicy, observations: Array) -> Float
     return np.asarray(design @ slopes).reshape(ahead.shape)
 
 
-def likeliest(ahead: Floats, actions: Ints, counts: Floats, prior: float) -> tuple[Any, Floats]:
-    """The most probable θ, as SciPy's result, and the log-likelihood per step on the way there."""
-    losses = ahead - ahead[np.arange(len(actions)), actions, None]  # against the chosen action
-    shares, pull = counts / counts.sum(), 1 / (prior**2 * counts.sum())
+def likeliest(
+    ahead: Floats,
+    actions: Ints,
+    counts: Floats,
+    prior: float,
+    ceilings: Floats | float = np.inf,
+    idle: int | None = None,
+) -> Estimate:
+    """The most probable θ, with whichever kind of lapses explains the actions best.
 
-    def log_likelihood(weights: Floats) -> float:
-        return float(-shares @ special.logsumexp(losses @ weights, axis=1))
+    Args:
+        ahead: ψ (N, A, K).
+        actions, counts: (N,) what was chosen, and how much each choice counts.
+        prior: σ of each weight.
+        ceilings: (K,) the most that each weight may be.
+        idle: the action that happens in real time when no key is pressed, if there is one.
+    """
+    size, bounds = ahead.shape[1], optimize.Bounds(-np.inf, ceilings)
+    taken, steps = counts[:, None] * np.eye(size)[actions], counts.sum()
 
-    def objective(weights: Floats) -> tuple[float, Floats]:
-        chances = shares[:, None] * special.softmax(losses @ weights, axis=1)
-        loss = pull * weights @ weights / 2 - log_likelihood(weights)
-        return float(loss), pull * weights + np.tensordot(chances, losses)
+    def search(start: Floats, lapses: Lapses, estimated: bool) -> Estimate:
+        def explained(weights: Floats) -> tuple[Floats, Lapses, float]:
+            log_policy = special.log_softmax(ahead @ weights, axis=1)
+            now = lapses.fitted(log_policy, taken) if estimated else lapses
+            return log_policy, now, float(np.vdot(taken, now.log_chances(log_policy)))
 
-    path = [np.zeros(ahead.shape[2])]
-    found = optimize.minimize(objective, path[0], jac=True, method="BFGS", callback=path.append)
-    return found, np.array([log_likelihood(weights) for weights in path])
+        def objective(weights: Floats) -> tuple[float, Floats]:
+            log_policy, now, log_likelihood = explained(weights)
+            meant = now.intended(log_policy, taken)
+            surprise = meant - meant.sum(axis=1, keepdims=True) * np.exp(log_policy)
+            loss = weights @ weights / (2 * prior**2) - log_likelihood - now.log_prior
+            return loss / steps, (weights / prior**2 - np.tensordot(surprise, ahead)) / steps
+
+        path = [np.minimum(start, ceilings)]
+        found = optimize.minimize(
+            objective, path[0], jac=True, bounds=bounds, tol=1e-10, callback=path.append
+        )
+        curve = np.array([explained(weights)[2] / steps for weights in path])
+        return Estimate(found.x, explained(found.x)[1], -found.fun, bool(found.success), curve)
+
+    zeros, kinds = np.zeros(ahead.shape[2]), [Lapses.uniform(0, size)]
+    kinds += [] if idle is None else [Lapses.idle(0, size, idle)]
+    plain = search(zeros, kinds[0], False)
+    # Lapses and wishes can explain the same actions, so the search starts from each explanation.
+    lapsing = [search(start, kind, True) for kind in kinds for start in (plain.weights, zeros)]
+    return max([plain, *lapsing], key=lambda one: (one.converged, round(one.log_posterior, 8)))
+
+
+def _ceilings(problem: Problem, ahead: Floats, actions: Ints) -> Floats:
+    """(K,) UNSOUGHT for features that only end episodes, unless the player sought them."""
+    shown = problem.play
+    met = shown.features != 0
+    endings = met[shown.lasts[shown.terminated]].sum(axis=0)
+    ceilings = np.full(len(endings), np.inf)
+    for feature in np.flatnonzero((endings > 0) & (endings == met.sum(axis=0))):
+        if endings[feature] < SHOWN_BY or shunned(ahead[:, :, feature], actions):
+            ceilings[feature] = UNSOUGHT
+    return ceilings
 
 
 def _weighed(world: World, names: Sequence[str] | str | None) -> list[int]:

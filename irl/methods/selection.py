@@ -11,7 +11,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from irl.methods.checking import check
-from irl.methods.finishing import loiters, with_cost_of_delay
+from irl.methods.finishing import ends_wrongly, with_cost_of_delay
 from irl.methods.likelihood import PRIOR, Likelihood, LikelihoodSettings
 from irl.methods.optimiser import NoLikelihood, Optimum
 from irl.methods.problem import Problem, Solution
@@ -85,7 +85,7 @@ def _candidates(
         start = optimum.parameters  # past the jumps that were met
     likelihood, optimum = tried[0] if optimum.stuck else tried[-1]
     filled = replace(likelihood.settings, tolerance=likelihood.tolerance(weights))
-    yield Candidate(settings.method, replace(filled, lapse=likelihood.lapse), optimum)
+    yield Candidate(settings.method, replace(filled, lapse=likelihood.lapses.rate), optimum)
 
     if settings.lapse is None and optimum.converged:
         # From the prior's mode, a search with lapses would write off whatever surprised it there.
@@ -98,13 +98,13 @@ def _candidates(
 
 def _best_behaved(problem: Problem, candidates: list[Candidate]) -> tuple[Candidate, Solution]:
     """The first that plays like the demonstrator: as it is, or failing that with a cost of delay."""
-    loitering, unlike = [], []
+    misending, unlike = [], []
     for candidate in candidates:
         solution = _solution(problem, candidate)
-        if getattr(candidate.settings, "horizon", None) is None and loiters(
+        if getattr(candidate.settings, "horizon", None) is None and ends_wrongly(
             problem, solution.policy
         ):
-            loitering.append((candidate, solution))
+            misending.append((candidate, solution))
             continue
         solution = solution._replace(verdict=check(problem, solution.policy, solution.weights))
         if solution.verdict and solution.verdict.likeness is not Likeness.UNLIKE:
@@ -112,10 +112,10 @@ def _best_behaved(problem: Problem, candidates: list[Candidate]) -> tuple[Candid
         unlike.append((candidate, solution))
     if unlike:
         return unlike[0]
-    candidate, solution = loitering[0]
+    candidate, solution = misending[0]
     if (weights := with_cost_of_delay(problem, solution.weights)) is None:
         return candidate, solution
-    message = f"{solution.message}; a cost of delay was added, so that the policy finishes"
+    message = f"{solution.message}; the cost of delay was adjusted, so that the policy ends as the player did"
     policy = plan(problem.model, weights).policy
     return candidate, solution._replace(weights=weights, policy=policy, message=message)
 

@@ -16,7 +16,7 @@ import numpy as np
 from scipy.special import ndtri
 
 from irl.evaluation import Estimate, world_of
-from irl.methods import lapses, likelihood_settings
+from irl.methods import likelihood_settings
 from irl.methods.likelihood import Likelihood, folds
 from irl.methods.problem import counted_episodes
 from irl.results import Fit
@@ -126,7 +126,7 @@ def _posterior_axes(
             f"and {counts.size * len(weights):,}"
         )
 
-    rate = likelihood.settings.lapse or 0.0
+    rate = likelihood.lapses.rate
 
     def log_policy(change: Floats | float, lapse: float = rate) -> Floats:
         found = likelihood.log_policy(weights + change, _PRECISION)
@@ -134,7 +134,7 @@ def _posterior_axes(
             raise ValueError(
                 "the values do not settle around these weights, so they have no intervals"
             )
-        return lapses.with_lapses(found, lapse).ravel()
+        return likelihood.lapses._replace(rate=lapse).log_chances(found).ravel()
 
     # In these coordinates the prior is a standard normal, whatever the units of the features.
     deviations = prior.deviations(prior.parameters(weights))
@@ -161,10 +161,11 @@ def _held_out(
     if np.count_nonzero(counted) < 2:
         return None
     start, scores = likelihood.prior(episode_weights).parameters(reward.weights), []
-    if likelihood.lapse:
+    if likelihood.lapses.rate:
         likelihood = likelihood.estimating_lapses()
     for fold in folds(counted, FOLDS, np.random.default_rng(seed)):
         rest = episode_weights * ~fold
         found = likelihood.maximum(rest, start).unless_interrupted()
-        scores.append((likelihood.episode_logs(found.weights, rest) / likelihood.lengths)[fold])
+        logs = likelihood.episode_logs(found.weights, rest)
+        scores.append((logs / likelihood.lengths)[fold])
     return Estimate.of(np.concatenate(scores))

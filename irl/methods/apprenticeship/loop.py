@@ -12,7 +12,7 @@ from irl.methods.apprenticeship.convex import PRECISION, Goal, Mixture
 from irl.methods.apprenticeship.pool import Pool, Settings
 from irl.methods.apprenticeship.reward import Trial, choose_reward
 from irl.methods.checking import check
-from irl.methods.finishing import loiters, with_cost_of_delay
+from irl.methods.finishing import ends_wrongly, with_cost_of_delay
 from irl.methods.problem import Problem, Solution
 from irl.policies import MixturePolicy
 from irl.verdicts import Likeness
@@ -60,7 +60,7 @@ def _without_mistakes(problem: Problem, pool: Pool, solution: Solution) -> Solut
     assert isinstance(mixture, MixturePolicy) and solution.expectations is not None
     lead, note = pool.policies.index(mixture.lead), ""
     if (
-        loiters(problem, mixture.lead)
+        ends_wrongly(problem, mixture.lead)
         and (hurried := with_cost_of_delay(problem, weights)) is not None
     ):
         pool.respond(hurried * pool.scale)
@@ -68,7 +68,7 @@ def _without_mistakes(problem: Problem, pool: Pool, solution: Solution) -> Solut
     alone = pool.points[lead] * pool.scale
     shares, reached = np.zeros(len(pool.policies)), solution.expectations.reached
     shares[: len(mixture.shares)] = mixture.shares
-    if _misbehaves(problem, mixture, weights) and not loiters(problem, pool.policies[lead]):
+    if _misbehaves(problem, mixture, weights) and not ends_wrongly(problem, pool.policies[lead]):
         shares, reached = np.eye(len(shares))[lead], alone
         note = (
             "; the mixture did not play like the demonstrator, so the policy is the best response"
@@ -84,7 +84,7 @@ def _without_mistakes(problem: Problem, pool: Pool, solution: Solution) -> Solut
 def _misbehaves(problem: Problem, mixture: MixturePolicy, weights: Floats) -> bool:
     used = compress(mixture.members, mixture.shares)
     return (
-        any(loiters(problem, member) for member in used)
+        any(ends_wrongly(problem, member) for member in used)
         or check(problem, mixture, weights).likeness is Likeness.UNLIKE
     )
 
