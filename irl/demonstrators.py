@@ -50,6 +50,12 @@ def script(world: World, by: Any, beta: float = BETA) -> Policy:
     return player_in(world, by, players_of(world))
 
 
+def player_name(by: Any) -> str:
+    """What an episode calls any player but a person."""
+    name = Path(by).resolve().name if isinstance(by, str | Path) else type(by).__name__.lower()
+    return f"script:{name}"
+
+
 def original_player(recording: Recording, world: World) -> str | None:
     """Who played all of the recording, if that is a name which `by` may take in this world."""
     names = {episode.player.removeprefix("script:") for episode in recording}
@@ -90,7 +96,6 @@ def record(
             world, episodes, seed, path=path, force=force, keys=keys, real_time=real_time
         )
     policy = script(world, by, beta)
-    name = Path(by).resolve().name if isinstance(by, str | Path) else type(by).__name__.lower()
     return record_episodes(
-        world, policy, f"script:{name}", episodes, seed, path=path, force=force, on_kept=on_kept
+        world, policy, player_name(by), episodes, seed, path=path, force=force, on_kept=on_kept
     )

@@ -1,5 +1,6 @@
 """Live teaching: the recorder, beside a reward that is fitted again after each episode."""
 
+import textwrap
 import warnings
 from collections.abc import Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -126,7 +127,9 @@ class _Learner:
             Recording(episodes, world.spec, world.feature_names), world, **self._options
         )
         start = suggest_start(model, episodes, fit.act(np.arange(model.n_states)))
-        return Lesson(fit, start, _pixels(plot(fit, world=world, show=["reward"])))
+        figure = plot(fit, world=world, show=["reward"])
+        figure.suptitle(textwrap.fill(str(fit.verdict), 70), fontsize=10, parse_math=False)
+        return Lesson(fit, start, _pixels(figure))
 
 
 class _Teacher(Person):

@@ -14,7 +14,7 @@ from irl_envs.batch import Env
 
 SUPPORTED = "irlkit supports Gymnasium envs with Discrete actions"
 # Gymnasium's wrappers that leave observations, actions and rewards as they are.
-_HARMLESS_WRAPPERS = frozenset(
+HARMLESS_WRAPPERS = frozenset(
     {"TimeLimit", "OrderEnforcing", "PassiveEnvChecker", "RecordEpisodeStatistics"}
     | {"HumanRendering", "RenderCollection", "RecordVideo"}
 )
@@ -81,7 +81,7 @@ def read_wrappers(env: Env) -> tuple[str | None, int | None]:
     altered_by, limits = None, []
     for layer in _layers(env):
         kind = type(layer)
-        harmless = kind.__module__.startswith("gymnasium.") and kind.__name__ in _HARMLESS_WRAPPERS
+        harmless = kind.__module__.startswith("gymnasium.") and kind.__name__ in HARMLESS_WRAPPERS
         if isinstance(layer, TimeLimit):
             limits.append(layer._max_episode_steps)
         if isinstance(layer, gymnasium.Wrapper) and not harmless:

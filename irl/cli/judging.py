@@ -27,10 +27,10 @@ def trust(
     fit = naming.load_policy(source)
     place = naming.world_for(fit, world, changes)
     found = irl.trust(fit, place, level=level, seed=seed)
-    names, held_out = fit.reward.names, found.held_out
+    names, held_out = found.reward.names, found.held_out
     result: dict[str, Any] = {
         "level": level,
-        "weights": fit.reward.as_dict(),
+        "weights": found.reward.as_dict(),
         "intervals": dict(zip(names, found.intervals.tolist(), strict=True)),
         "identified_intervals": dict(zip(names, found.identified_intervals.tolist(), strict=True)),
         "unidentified": [
@@ -41,6 +41,8 @@ def trust(
         "held_out_interval": held_out and held_out[1:],
     }
     lines = _trust_lines(result)
+    if result["weights"] != fit.reward.as_dict():
+        lines.append("These are the most probable weights. The fit adds a cost of delay to them.")
     lines.append(f"Held-out log-likelihood per step: {held_out or 'needs two episodes'}")
     if place.has_reward:
         result["regret"] = irl.regret(fit, place)
@@ -82,7 +84,7 @@ def cluster(
     recording: options.RecordingPath,
     out: Annotated[Path, typer.Option("-o", "--output", help="A folder for the fits.")],
     intentions: Annotated[
-        int | None, typer.Option(help="How many; by default chosen by held-out likelihood.")
+        int | None, typer.Option(help="How many; by default chosen from the data.")
     ] = None,
     method: options.LikelihoodMethod = "maxent",
     settings: options.With = None,

@@ -20,7 +20,7 @@ def fit(
     out: options.Output,
     method: Annotated[
         str | None,
-        typer.Option(help=f"{', '.join(METHODS)}; by default, per world."),
+        typer.Option(help=f"{', '.join(METHODS)}; by default, chosen for the world and the play."),
     ] = None,
     settings: options.With = None,
     world: options.OtherWorld = None,

@@ -50,12 +50,13 @@ def quickstart(
     )
     lines = [
         f"A script crossed the puddle world {len(recording)} times ({recording.steps} steps).",
-        "From its moves alone, MLIRL recovered this reward:",
+        f"From its moves alone, the method {fit.method} recovered this reward:",
         *(f"  {name:<8}{weight:+7.2f}" for name, weight in weights.items()),
         f"The player likes the {max(weights, key=weights.__getitem__)} best and the "
         f"{min(weights, key=weights.__getitem__)} least: one puddle costs as much as "
         f"{weights['puddle'] / weights['ground']:.1f} steps on dry ground.",
         "(Play cannot tell a prize at the goal from a cost on every step. Both say: hurry.)",
+        f"The fit checked its own play against the script's: {fit.verdict}",
         "",
         f"A Q-learning agent trained on that reward reached the goal in {played.terminated.sum()} "
         f"of {len(played.lengths)} episodes.",
@@ -67,6 +68,7 @@ def quickstart(
         "Play it yourself: irl record puddle -o runs/mine",
     ]
     result = {
+        "method": fit.method,
         "weights": weights,
         "converged": fit.converged,
         "return": played.mean_return,

@@ -81,7 +81,6 @@ def import_(
 
     with files.claiming_folder(out):
         RecordingFolder(out).refuse_to_overwrite(force)
-        files.recover(file)
         stored = None
         with suppress(ValueError) if world else nullcontext():  # most files name no world
             stored = world_in(file)

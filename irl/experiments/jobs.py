@@ -34,14 +34,14 @@ _NONE = OwnFunction("none", lambda *_: [0.0], ("none",))
 
 # The libraries keep thread counts and random states for the whole process.
 _one_at_a_time = threading.Lock()
-_warm: set[tuple[str, str]] = set()
+_warm: set[tuple[str | None, str]] = set()
 
 
 @dataclass(frozen=True)
 class Job:
     recording: Recording
     world: World
-    method: str
+    method: str | None  # None leaves the choice to `irl.fit`
     seed: int
     episodes: int | None = None  # to fit; the rest are held out
     agent: str | None = None  # if given, it is trained on the reward and measured
@@ -53,6 +53,7 @@ class Outcome(NamedTuple):
     measures: dict[str, float | None]  # None where one cannot be known
     result: Fit | Agent | None = None
     error: str = ""
+    method: str | None = None  # that the fit used
 
     @classmethod
     def failure(cls, error: BaseException) -> "Outcome":
@@ -87,14 +88,14 @@ def _measured(job: Job) -> Outcome:
         mean = None if None in returns else float(np.mean(returns))
         distance = yardstick.sampling_error if yardstick else None
         return Outcome(dict.fromkeys(MEASURES) | {"return": mean, "distance": distance})
-    result, seconds = _timed(job, fitted, world)
+    result, method, seconds = _timed(job, fitted, world)
     measures = {
         "return": evaluate(result, world, episodes=EVALUATED_EPISODES, seed=unseen).mean_return,
         "distance": yardstick.distance(result.policy) if yardstick else None,
         "agreement": agreement(result.policy, held_out) if held_out else None,
         "seconds": seconds,
     }
-    return Outcome(measures, result)
+    return Outcome(measures, result, method=method)
 
 
 def _with_features(job: Job) -> World:
@@ -107,27 +108,28 @@ def _with_features(job: Job) -> World:
         return job.world.with_features(_NONE)
 
 
-def _timed(job: Job, fitted: Recording, world: World) -> tuple[Fit | Agent, float]:
+def _timed(job: Job, fitted: Recording, world: World) -> tuple[Fit | Agent, str, float]:
     learner(job.agent or default_agent(world))  # imports are not the method's time
-    if job.method in METHODS:
-        importlib.import_module(METHODS[job.method].module)
+    if named := METHODS.get(job.method or methods.default_method(world)):
+        importlib.import_module(named.module)
     while True:
         first, start = (job.method, world.name) not in _warm, time.perf_counter()
-        result = _learned(job, fitted, world)
+        result, method = _learned(job, fitted, world)
         seconds = time.perf_counter() - start
         _warm.add((job.method, world.name))
         if not first or seconds > RETIMED_SECONDS:
-            return result, seconds
+            return result, method, seconds
 
 
-def _learned(job: Job, fitted: Recording, world: World) -> Fit | Agent:
+def _learned(job: Job, fitted: Recording, world: World) -> tuple[Fit | Agent, str]:
     if job.method == CONTROL:
-        return _control(job, fitted, world)
+        return _control(job, fitted, world), CONTROL
     # `world` has features that span the held-out episodes too, so the fit chooses its own.
     fit = methods.fit(fitted, job.world, method=job.method, seed=job.seed, **job.settings)
     if fit.interrupted:  # it would be measured, and kept, as if it had finished
         raise KeyboardInterrupt
-    return train(job.world, fit.reward, agent=job.agent, seed=job.seed) if job.agent else fit
+    result = train(job.world, fit.reward, agent=job.agent, seed=job.seed) if job.agent else fit
+    return result, fit.method
 
 
 def _control(job: Job, fitted: Recording, world: World) -> Agent:

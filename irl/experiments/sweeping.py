@@ -14,7 +14,7 @@ from irl.experiments.grids import points_of, read_grid
 from irl.experiments.jobs import MEASURES, Job, Outcome
 from irl.experiments.running import outcomes
 from irl.loading import load
-from irl.methods import default_method, world_to_fit
+from irl.methods import world_to_fit
 from irl_demos import files, store
 from irl_demos.files import PathLike
 from irl_demos.recording import Recording
@@ -121,23 +121,27 @@ def _run(
     finishing = outcomes([planned[key][1] for key in missing], workers, address)
     for done, (number, outcome) in enumerate(finishing, 1):
         key = missing[number]
+        point = planned[key][0]
+        method = point["method"] or outcome.method
         if outcome.error:
             failures[key] = outcome.measures | {"error": outcome.error}
         else:
-            _keep(outcome, folder, key)
-        named = ", ".join(f"{name}={value}" for name, value in planned[key][0].items())
+            _keep(outcome, method, folder, key)
+        named = ", ".join(
+            f"{n}={v}" for n, v in (point | {"method": method}).items() if v is not None
+        )
         on_job(
             f"{done} of {len(missing)}: {named}" + f" FAILED: {outcome.error}" * bool(outcome.error)
         )
     return [
-        point | {"method": job.method} | (failures.get(key) or store.read(folder / JOBS / key).info)
-        for key, (point, job) in planned.items()
+        point | (failures.get(key) or store.read(folder / JOBS / key).info)
+        for key, (point, _) in planned.items()
     ]
 
 
-def _keep(outcome: Outcome, folder: Path, key: str) -> None:
+def _keep(outcome: Outcome, method: str | None, folder: Path, key: str) -> None:
     """The job's own file comes last, since it marks the job as finished."""
-    row: dict[str, Any] = dict(outcome.measures)
+    row: dict[str, Any] = {"method": method} | outcome.measures
     if outcome.result is not None:
         outcome.result.save(folder / RESULTS / key, force=True)
         row |= {
@@ -179,13 +183,13 @@ class _Planner:
             world = world_to_fit(recording, source and make_world(source, **options), False)
             self._worlds[which] = world, _digest(_rules(world))
         world, rules = self._worlds[which]
-        method, fitted = point["method"] or default_method(world), point.get("episodes")
-        choices = method, point["seed"], fitted, point.get("agent")
+        method = point["method"]
+        choices = method, point["seed"], point.get("episodes"), point.get("agent")
         named = {key: _contents(value) for key, value in sorted(settings.items())}
         if Path(str(settings.get("expert"))).is_file():
             settings["expert"] = load(settings["expert"])
         key = _digest([metadata.version("irlkit"), played, rules, choices, named])
-        return f"{method}-{key}", Job(recording, world, *choices, settings)
+        return f"{method or 'default'}-{key}", Job(recording, world, *choices, settings)
 
     def _under(self, point: Mapping[str, Any], prefix: str) -> dict[str, Any]:
         chosen = (name for name in point if name.startswith(prefix))
@@ -214,7 +218,9 @@ def _rules(world: World) -> Any:
     if isinstance(world.asked_features, OwnFunction):
         place, _, name = world.asked_features.name.rpartition(":")
         own["features"] = [name, _contents(getattr(sys.modules.get(place), "__file__", place))]
-    return [spec.id, spec.options | own, store.checksum(spec.arrays)] if spec else [world.name, own]
+    if spec is None:
+        return [world.name, own]
+    return [spec.id, spec.options | spec.local | own, store.checksum(spec.arrays)]
 
 
 def _contents(value: Any) -> Any:

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
+from irl_demos import files
 from irl_demos.exchange import arrays, csv_reading, imitation, minari
 from irl_demos.exchange.checking import checked_episodes
 from irl_demos.exchange.raw import RawEpisode, stored_world
@@ -54,9 +55,11 @@ def import_recording(
 
 
 def world_in(source: Any) -> WorldSpec:
+    """The world that a Minari dataset or an exported folder names; a ValueError if none."""
     folder = minari.folder_of(source) if hasattr(source, "storage") else source
     found = None
     if isinstance(folder, str | os.PathLike) and Path(folder).is_dir():
+        files.recover(Path(folder))
         found = stored_world(Path(folder)) or minari.named_world(Path(folder))
     elif isinstance(folder, str | os.PathLike):
         Path(folder).stat()  # a missing file is the first thing to say
@@ -80,6 +83,7 @@ def _read(source: Any, world: World, columns: Sequence[str]) -> list[RawEpisode]
         )
     path = Path(source)
     if path.is_dir():
+        files.recover(path)
         check_size(path, sum(file.stat().st_size for file in path.rglob("*") if file.is_file()))
         if (path / imitation.MARK).exists():
             return imitation.read(path)

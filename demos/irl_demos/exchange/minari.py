@@ -17,7 +17,7 @@ from irl_demos.exchange.parts import as_array
 from irl_demos.exchange.raw import RawEpisode, store_world
 from irl_demos.recording import Recording
 from irl_envs.extras import require
-from irl_envs.foreign import _HARMLESS_WRAPPERS
+from irl_envs.foreign import HARMLESS_WRAPPERS
 from irl_envs.spec import WorldSpec
 from irl_envs.world import World
 
@@ -48,7 +48,7 @@ def named_world(path: Path) -> WorldSpec | None:
     except (ValueError, KeyError, TypeError, AttributeError) as error:
         raise ValueError(f"{path} has a damaged env_spec ({error!r})") from None
     for name in wrappers:
-        if name not in [*_HARMLESS_WRAPPERS, "FlattenObservation"]:
+        if name not in [*HARMLESS_WRAPPERS, "FlattenObservation"]:
             raise ValueError(f"{path} was played through the wrapper {name}; pass that env")
     return found
 

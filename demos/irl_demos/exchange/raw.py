@@ -5,14 +5,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from irl_demos import store
+from irl_demos import files, store
 from irl_demos.folder import header_of
 from irl_demos.recording import Recording
 from irl_envs.arrays import Array, Bools, Floats, Ints
 from irl_envs.spec import WorldSpec
 
 DONE = "done"  # an ending, where the source does not tell the world's from the time limit's
-WORLD_FILE = "irlkit.safetensors"
 
 
 class RawEpisode(NamedTuple):
@@ -52,9 +51,9 @@ def blank(actions: Array) -> Bools:
 
 
 def store_world(recording: Recording, folder: Path) -> None:
-    store.write(folder / WORLD_FILE, header_of(recording.world, recording.feature_names))
+    store.write(folder / files.SIGNATURE, header_of(recording.world, recording.feature_names))
 
 
 def stored_world(folder: Path) -> WorldSpec | None:
-    file = folder / WORLD_FILE
+    file = folder / files.SIGNATURE
     return store.world_of(store.read(file)) if file.exists() else None
