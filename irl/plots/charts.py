@@ -23,7 +23,8 @@ def weight_bars(
 
     `among` (K,) marks the only features to be shown.
     """
-    shown, title = np.arange(len(reward)) if among is None else np.flatnonzero(among), "Weights"
+    listed = np.arange(len(reward)) if among is None else np.flatnonzero(among)
+    shown, title = listed, "Weights"
     if len(shown) > MOST_BARS:
         ranked = shown[np.argsort(-reward.weights[shown], kind="stable")]
         shown = np.r_[ranked[: MOST_BARS // 2], ranked[-MOST_BARS // 2 :]]
@@ -32,7 +33,7 @@ def weight_bars(
     series = {"recovered": reward.weights}
     if truth is not None:
         # Behaviour does not fix a reward's scale, so a very different one is brought alongside.
-        sizes = np.abs(reward.weights).max(), np.abs(truth).max()
+        sizes = np.abs(reward.weights[listed]).max(), np.abs(truth[listed]).max()
         factor = float(f"{sizes[0] / sizes[1]:.1g}") if all(sizes) else 1
         alike = 1 / 4 < factor < 4
         series |= {"true": truth} if alike else {f"true × {factor:g}": factor * truth}

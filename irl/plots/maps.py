@@ -6,6 +6,7 @@ import numpy as np
 from matplotlib import patheffects
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection, PolyCollection
+from matplotlib.colors import Normalize, TwoSlopeNorm
 from matplotlib.ticker import MaxNLocator
 
 from irl.plots import style
@@ -14,6 +15,8 @@ from irl_envs.grid import GOAL, HAZARD, MOVES, START, WALL, Grid
 from irl_envs.world import World
 
 MOST_CELLS_ACROSS = 40  # on larger maps, arrows and marks would only blur the colours
+LEAST_SIDE = 0.15  # of a signed scale, as a share of the other side, so that noise stays pale
+_PATH_COLOUR = "#e6c200"  # a yellow that shows on white, the colour of an ordinary step
 _HALO = [patheffects.withStroke(linewidth=2, foreground="white")]
 
 
@@ -42,21 +45,25 @@ def grid_of(world: World) -> Grid:
 def heatmap(
     grid: Grid, cells: Array, title: str, label: str, *, signed: bool = True, ax: Axes | None = None
 ) -> Axes:
-    """Colour `cells` (H, W), with row 0 on top; signed colours are centred on zero."""
+    """Colour `cells` (H, W), with row 0 on top.
+
+    Signed colours are white at zero. Each side has its own range, or large costs would hide a goal.
+    """
     ax = style.axes(ax, title)
     shown = np.ma.masked_where(grid.cells == WALL, cells)
     extreme = float(np.abs(shown).max()) or 1.0
+    low, high = np.maximum([-shown.min(), shown.max()], LEAST_SIDE * extreme)
     image = ax.imshow(
         shown,
         cmap=style.SIGNED if signed else style.COUNTS,
-        vmin=-extreme if signed else 0,
-        vmax=extreme,
+        norm=TwoSlopeNorm(0, -low, high) if signed else Normalize(0, extreme),
         origin="upper",
         interpolation="nearest",
     )
     height, width = cells.shape
     side = "bottom" if width > 1.5 * height else "right"
     bar = ax.figure.colorbar(image, ax=ax, label=label, location=side, shrink=0.85, pad=0.03)
+    (bar.ax.set_xscale if side == "bottom" else bar.ax.set_yscale)("linear")
     bar.ax.tick_params(labelsize=9)
     for axis in (ax.xaxis, ax.yaxis):
         axis.set_major_locator(MaxNLocator("auto", integer=True, min_n_ticks=1))
@@ -87,7 +94,8 @@ def draw_policy(ax: Axes, world: World, actions: Ints) -> None:
             *(x, y, right, down),
             angles="xy", scale_units="xy", scale=2.1, units="xy", width=0.06, pivot="middle",
             headwidth=3.6, headlength=3.6, headaxislength=3.2,
-            color=style.INK, edgecolor="white", linewidth=0.5, zorder=4, gid="policy",
+            color=style.INK, edgecolor="white", linewidth=min(_cell_points(grid) / 80, 0.5),
+            zorder=4, gid="policy",
         )  # fmt: skip
 
 
@@ -108,14 +116,14 @@ def draw_paths(ax: Axes, grid: Grid, paths: Sequence[Array]) -> None:
         0.3 + 0.7 * counts[beside] / counts[beside].max()
     )
     lines = LineCollection(
-        list(segments), linewidths=widths, colors=style.PATH_COLOUR, zorder=3, gid="paths"
+        list(segments), linewidths=widths, colors=_PATH_COLOUR, zorder=3, gid="paths"
     )
     lines.set_capstyle("round")
     ax.add_collection(lines, autolim=False)
 
 
 def draw_doubt(ax: Axes, world: World, paths: Sequence[Array]) -> None:
-    """Hatch the cells whose features no action from a demonstrated state could have met."""
+    """Veil and hatch the cells whose features no action from a demonstrated state could have met."""
     grid, model = grid_of(world), world.require_model("a heatmap")
     tried = np.zeros((model.n_states, model.n_actions))
     tried[np.concatenate([path[:-1] for path in paths]).astype(np.int64)] = 1
@@ -125,7 +133,7 @@ def draw_doubt(ax: Axes, world: World, paths: Sequence[Array]) -> None:
     rows, cols = (index.reshape(-1, 2) - 0.5 for index in changes.nonzero())
     if len(rows):
         corners = np.stack([cols[:, [0, 1, 1, 0]], rows[:, :1] + [0, 0, 1, 1]], axis=-1)
-        style_of = {"facecolor": "none", "edgecolor": "white", "linewidth": 0, "hatch": "///"}
+        style_of = {"facecolor": "#e3e5e9d0", "edgecolor": "white", "linewidth": 0, "hatch": "///"}
         ax.add_collection(PolyCollection(corners, gid="doubt", **style_of), autolim=False)  # type: ignore[arg-type]
 
 
