@@ -60,10 +60,11 @@ def record_episodes(
     supervisor = supervisor or Supervisor()
     kept: list[Episode] = []
     played, command = 0, None
+    spec = world.spec  # before play leaves traces, which might pass for changes to the env
     with (
         nullcontext((None, 0))
         if path is None
-        else RecordingFolder(path).adding(world.spec, world.feature_names, seed, force)
+        else RecordingFolder(path).adding(spec, world.feature_names, seed, force)
     ) as (folder, number):
         while played < episodes and command != QUIT:
             supervisor.begin(played)
@@ -86,7 +87,7 @@ def record_episodes(
             played, number = played + bool(parts), number + len(parts)
             if on_kept:
                 on_kept(episode)
-    return Recording(tuple(kept), world.spec, world.feature_names)
+    return Recording(tuple(kept), spec, world.feature_names)
 
 
 def _play_until_interrupted(

@@ -2,6 +2,7 @@
 
 import inspect
 from collections.abc import Callable, Collection, KeysView, Set
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 import gymnasium
@@ -143,7 +144,10 @@ def is_structured(space: Any) -> bool:
 def plain(env: Env) -> Env:
     """`env` with actions numbered from 0, and with dicts and tuples flattened into arrays."""
     if is_structured(env.observation_space):
-        if not env.observation_space.is_np_flattenable:
+        flattenable = False
+        with suppress(NotImplementedError):  # a space of the env's own kind
+            flattenable = env.observation_space.is_np_flattenable
+        if not flattenable:
             raise ValueError(
                 f"observations must have a fixed size, and {env.observation_space} has none"
             )

@@ -1,6 +1,7 @@
 """Whether an env is still the one that its constructor makes, or has been changed since."""
 
 import copy
+import dis
 import io
 import pickle
 import random
@@ -9,15 +10,17 @@ from collections.abc import Callable
 from contextlib import closing, suppress
 from functools import cached_property, partial
 from types import FunctionType
-from typing import Any
+from typing import Any, TypeAlias
 
 import gymnasium
 import numpy as np
 
+Digests: TypeAlias = dict[str, int | None]
+
 STEPS = 100
 # Attributes that have no bearing on the rules.
 _INCIDENTAL = {"spec", "metadata", "render_mode", "threads", "_np_random", "_np_random_seed"}
-_INCIDENTAL |= {"_ezpickle_args", "_ezpickle_kwargs"}
+_INCIDENTAL |= {"_ezpickle_args", "_ezpickle_kwargs", "isopen"}
 _INCIDENTAL |= {"wind_idx", "torque_idx"}  # phases that LunarLander draws, before Gymnasium 1.0
 _NEW = cached_property(id)  # a cached value, like a name that the class lacks, hides nothing
 
@@ -66,15 +69,45 @@ def is_like(core: Any, make: Callable[[], Any]) -> bool:
             if fresh.render_mode == "rgb_array":
                 fresh.render()
         later.append(_digests(fresh))
+        played = {name for one in later for name in _unequal(one, usual)} | _set_by_step(core)
+        changed = _changed(core, fresh, given, usual) - played
+        return not changed or _are_stamps(changed, as_made, make)
     except Exception:  # from the env's own code: an env that cannot be checked is not vouched for
         return False
+
+
+def _unequal(one: Digests, other: Digests) -> set[str]:
+    return {name for name in {*one, *other} if one.get(name) != other.get(name)}
+
+
+def _changed(core: Any, fresh: Any, given: Digests, usual: Digests) -> set[str]:
     # A new attribute counts only where it hides one of the class; a new handle is a window.
     hiding = {n for n in given if not isinstance(getattr(type(core), n, _NEW), cached_property)}
     windows = {n for n in given if given[n] is None and vars(fresh).get(n) is None}
-    return all(
-        given.get(name) == usual.get(name) or any(one.get(name) != usual.get(name) for one in later)
-        for name in {*usual, *hiding} - windows
-    )
+    return _unequal(given, usual) & ({*usual, *hiding} - windows)
+
+
+def _set_by_step(core: Any) -> set[str]:
+    """Also what only good play would change, such as a count of wins."""
+    steps = (vars(kind).get("step") for kind in type(core).__mro__)
+    code = (dis.get_instructions(step) for step in steps if isinstance(step, FunctionType))
+    return {one.argval for part in code for one in part if one.opname == "STORE_ATTR"}
+
+
+def _are_stamps(names: set[str], as_made: Digests, make: Callable[[], Any]) -> bool:
+    """Whether these attributes differ in every new env, and play can do without them.
+
+    That holds for a time or a run's id. Without a maze that was drawn at random, play raises.
+    """
+    with closing(make().unwrapped) as other:
+        if not names <= _unequal(_digests(other), as_made):
+            return False
+        stamps = {name: vars(other).pop(name) for name in names}
+        try:
+            _trial(other)
+        finally:
+            vars(other).update(stamps)
+    return True
 
 
 def _trial(core: Any) -> tuple[Any, ...]:
@@ -104,9 +137,9 @@ def _close(one: Any, other: Any) -> bool:
     return bool(np.allclose(one, other, rtol=1e-4, atol=1e-6, equal_nan=True))
 
 
-def _digests(core: Any) -> dict[str, int | None]:
+def _digests(core: Any) -> Digests:
     """A checksum of each attribute; None for a handle, whose contents cannot be seen."""
-    found: dict[str, int | None] = {}
+    found: Digests = {}
     for name in vars(core).keys() - _INCIDENTAL:
         found[name], file = None, io.BytesIO()
         with suppress(Exception):
@@ -123,8 +156,14 @@ class _Contents(pickle.Pickler):
         self.fast = True  # or the bytes would tell which values are one object
 
     def reducer_override(self, value: Any) -> Any:
-        if isinstance(value, gymnasium.Env | np.random.Generator | random.Random):
+        if isinstance(
+            value, gymnasium.Env | np.random.Generator | np.random.RandomState | random.Random
+        ):
             return tuple, ()
+        if hasattr(type(value), "detach") and hasattr(
+            value, "numpy"
+        ):  # a tensor pickles its address
+            return tuple, (value.detach().cpu().numpy(),)
         if isinstance(value, gymnasium.Space):  # sampling from one changes it
             return str, (repr(value),)
         if isinstance(value, FunctionType):

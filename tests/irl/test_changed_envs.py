@@ -1,5 +1,7 @@
 """We play the env that was given: with its changes, and whatever its attributes are called."""
 
+import uuid
+
 import gymnasium
 import numpy as np
 import pytest
@@ -114,6 +116,60 @@ def test_a_changed_env_is_played_as_it_is_and_never_rebuilt(name, change, earned
     recording = irl.record(env, forward, episodes=1)
     with pytest.raises(ValueError, match="does not carry its world"):
         irl.fit(recording)
+
+
+class Stamped(Corridor):
+    def __init__(self):
+        import torch
+
+        super().__init__()
+        self.run, self.dice = uuid.uuid4().hex, np.random.RandomState()
+        self.fees, self.wins = torch.ones(2), 0
+
+    def step(self, action):
+        at, _, won, *rest = super().step(action)
+        if won:
+            self.wins += 1
+        return at, -float(self.fees[action]) + 0 * self.dice.rand(), won, *rest
+
+
+def test_what_differs_in_every_env_or_counts_wins_is_no_change():
+    gymnasium.registry["Corridor-v0"].entry_point = Stamped
+    env = gymnasium.make("Corridor-v0")
+    irl.record(env, forward, episodes=1)
+    assert env.unwrapped.wins == 1
+    assert irl.make_world(env).spec
+    env.unwrapped.doors.clear()
+    assert irl.make_world(env).spec is None
+
+
+def test_rules_drawn_by_the_constructor_are_never_drawn_again():
+    class Drawn(Corridor):
+        def __init__(self):
+            super().__init__()
+            self.exit = next(exits)
+
+    exits = iter(range(150, 199))
+    gymnasium.registry["Corridor-v0"].entry_point = Drawn
+    assert irl.make_world(gymnasium.make("Corridor-v0")).spec is None
+
+
+def test_a_recording_is_of_the_env_as_it_was_before_play():
+    class Remembering(Corridor):
+        def step(self, action):
+            if self.at == 140:
+                self.doors["locked"].clear()
+            return super().step(action)
+
+    gymnasium.registry["Corridor-v0"].entry_point = Remembering
+    assert irl.record(gymnasium.make("Corridor-v0"), forward, episodes=1).world
+
+
+def test_a_space_of_an_unknown_kind_is_refused_by_name():
+    env = Corridor()
+    env.observation_space = spaces.Dict({"mission": spaces.Space()})
+    with pytest.raises(ValueError, match=r"fixed size.*mission"):
+        irl.make_world(env)
 
 
 def test_a_change_that_only_play_shows():
