@@ -141,7 +141,7 @@ def _show(frames: Iterator[Frame], name: str) -> int:
                     key = keyboard.position_of(event) if event.type == pygame.KEYDOWN else None
                     if event.type == pygame.QUIT or key == pygame.KSCAN_ESCAPE:
                         return shown
-                    paused ^= key in (pygame.KSCAN_p, pygame.KSCAN_SPACE)
+                    paused ^= key in (pygame.KSCAN_P, pygame.KSCAN_SPACE)
                 if not paused:
                     break
     return shown

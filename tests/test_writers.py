@@ -193,6 +193,19 @@ def test_a_file_that_cannot_be_moved_undoes_the_rest_at_once(tmp_path, monkeypat
     assert {file.name: file.read_text() for file in tmp_path.iterdir()} == {"a": "old", "z": "old"}
 
 
+@pytest.mark.parametrize("world", [None, "puddle"])
+def test_importing_mends_an_export_whose_replacement_was_killed(world, tmp_path):
+    pytest.importorskip("minari")
+    recording = irl.load("puddle-optimal")
+    irl.export(recording, folder := tmp_path / "walks-v0", to="minari")
+    (folder / files.JOURNAL).mkdir()
+    renames = [[name, f"{files.JOURNAL}/{name}"] for name in ("data", files.SIGNATURE)]
+    (folder / files.JOURNAL / "renames.json").write_text(json.dumps(renames))
+    for source, target in renames:
+        (folder / source).rename(folder / target)
+    assert irl.import_recording(folder, world).steps == recording.steps
+
+
 def test_a_journal_moves_nothing_outside_its_folder(tmp_path):
     (journal := tmp_path / "rec" / files.JOURNAL).mkdir(parents=True)
     (journal / "renames.json").write_text(json.dumps([["taken", "../mine"]]))

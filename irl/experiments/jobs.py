@@ -15,6 +15,7 @@ from irl import methods
 from irl.agents import default_agent, learner, train
 from irl.agents.task import Task
 from irl.catalogue import METHODS
+from irl.convergence import ConvergenceWarning
 from irl.evaluation import evaluate
 from irl.experiments.measures import Yardstick, agreement
 from irl.experiments.splits import held_out_count, held_out_set
@@ -63,7 +64,7 @@ class Outcome(NamedTuple):
 
 def run(job: Job) -> Outcome:
     with _one_at_a_time, threadpool_limits(1), warnings.catch_warnings():
-        warnings.simplefilter("ignore", methods.ConvergenceWarning)  # the fit itself says so
+        warnings.simplefilter("ignore", ConvergenceWarning)  # the fit itself says so
         try:
             return _measured(job)
         except Exception as error:

@@ -123,7 +123,7 @@ def draw_paths(ax: Axes, grid: Grid, paths: Sequence[Array]) -> None:
 
 
 def draw_doubt(ax: Axes, world: World, paths: Sequence[Array]) -> None:
-    """Veil and hatch the cells whose features no action from a demonstrated state could have met."""
+    """Veil the cells whose features no action from a demonstrated state could have met."""
     grid, model = grid_of(world), world.require_model("a heatmap")
     tried = np.zeros((model.n_states, model.n_actions))
     tried[np.concatenate([path[:-1] for path in paths]).astype(np.int64)] = 1

@@ -10,6 +10,7 @@ from gymnasium.spaces import Box, Dict, Discrete
 
 import irl
 from irl.counting import observed
+from irl.watching import END_SECONDS, frames_of
 from irl_demos.replay import replay
 
 
@@ -247,3 +248,16 @@ def test_a_wrapper_that_only_counts_is_no_other_world(collect):
 def test_an_episode_that_rests_at_zero_is_not_padding(through_csv):
     episode = irl.Episode(np.float32([[0.5], [0], [0]]), np.array([0, 0]), "truncated")
     assert paths(through_csv(irl.Recording((episode,)), Line())) == paths([episode])
+
+
+def test_a_policy_is_drawn_while_it_plays():
+    positions = []
+
+    def back_and_forth(seen):
+        positions.append(int(seen[0, 0]))
+        return np.array([len(positions) % 3 > 0], int)
+
+    frames = list(frames_of(back_and_forth, Line(10**6, slip=0.5, unseeded=True), 2))
+    acted = [frame for frame in frames if frame.seconds != END_SECONDS]
+    assert [frame.picture[0, 0, 0] - 40.0 for frame in acted] == positions
+    assert len(frames) == len(positions) + 2

@@ -2,6 +2,7 @@ import logging
 import subprocess
 import sys
 import warnings
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -230,3 +231,11 @@ def test_a_file_that_ends_early_is_not_taken_for_ctrl_c(capsys, monkeypatch):
     monkeypatch.setattr(irl, "load", cut_short)
     assert run(["watch", "anything"]) == 1
     assert "Ran out of input" in capsys.readouterr().err
+
+
+def test_trust_gives_the_weights_that_its_intervals_surround(cli, short_fit):
+    delayed = replace(short_fit.reward, weights=short_fit.reward.weights - 5)
+    replace(short_fit, reward=delayed).save("fit")
+    found = cli("trust", "fit")
+    centres = {name: np.mean(ends) for name, ends in found["intervals"].items()}
+    assert found["weights"] == pytest.approx(centres)

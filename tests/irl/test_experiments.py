@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 import irl
-from irl.experiments import jobs
+from irl.experiments import jobs, sweeping
 from irl.experiments.grids import points_of, read_grid
 from irl.experiments.splits import distinct_folds, held_out_set
 
@@ -240,3 +240,21 @@ def test_a_sweep_replaces_no_table_but_its_own(cli):
     assert cli("sweep", "b/grid.toml", "--workers", 0, "-o", "runs/grid-2")["jobs"] == 1
     Path("a/jobs").mkdir()
     assert "other than a sweep" in cli("sweep", "b/grid.toml", "-o", "a", fails=True)
+
+
+def test_a_sweep_without_a_method_chooses_as_a_fit_does(tmp_path):
+    grid = {"recording": "puddle-optimal", "with": {"horizon": 20}}  # which only maxent has
+    for _ in range(2):
+        [row] = irl.sweep(grid | {"agent": "q-learning"}, tmp_path, workers=0)
+        assert (row["method"], row["error"]) == ("maxent", None)
+
+
+def test_jobs_tell_apart_two_files_that_are_stored_under_one_name(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path.anchor)  # from here, only the end of a path is stored
+    worlds = []
+    for rival in (tmp_path / "a" / "rival", tmp_path / "b" / "rival"):
+        rival.mkdir(parents=True)
+        (rival / "callbacks.py").write_text("def setup(self): pass\ndef act(*_): return 'WAIT'\n")
+        worlds.append(irl.make_world("bomberman", opponents=[str(rival)]))
+    assert worlds[0].spec.options == worlds[1].spec.options
+    assert sweeping._rules(worlds[0]) != sweeping._rules(worlds[1])

@@ -173,7 +173,7 @@ def test_the_wrapper_pays_what_our_own_learners_are_paid(name, newest):
         paid = np.where(episode.rewards < -1, reward["cliff"], reward["step"])
         assert [step[1] for step in steps[:-1]] == pytest.approx(paid[:-1])
         return
-    counting, count, _ = demonstrated(irl.Recording((episode,)), world, np.ones(1), 1.0)
+    counting, count, *_ = demonstrated(irl.Recording((episode,)), world, np.ones(1), 1.0)
     total = counting.divisor * count.mean @ reward.weights
     assert sum(step[1] for step in steps) == pytest.approx(total)
 

@@ -1,10 +1,12 @@
 from xml.etree import ElementTree
 
 import numpy as np
+import pygame
 import pytest
 from PIL import Image
 
 import irl
+from irl.plots import maps, weight_bars
 
 
 @pytest.mark.parametrize("corner", [(0, 0), (0, 4), (2, 0), (2, 4)])
@@ -92,3 +94,29 @@ def test_walls_and_unreachable_cells_are_not_ranked():
     world = irl.make_world("puddle", map="S.G#.\n..#..", features="cell")
     figure = irl.plot(irl.fit(irl.record(world, "optimal")), show=["weights"])
     assert list(bars(figure.axes[0])) == ["r0c0", "r0c1", "r0c2", "r1c0", "r1c1"]
+
+
+def test_the_key_that_pauses_a_replay_goes_by_its_position(monkeypatch):
+    """On a Dvorak keyboard it gives an l, and the key that gives a p lies elsewhere."""
+    keys = [(pygame.K_p, pygame.KSCAN_R), (pygame.K_l, pygame.KSCAN_P)]
+    keys += [(pygame.K_x, pygame.KSCAN_B)] * 3 + [(pygame.K_ESCAPE, pygame.KSCAN_ESCAPE)]
+
+    def press(*_):
+        key, scancode = keys.pop(0)
+        pygame.event.post(pygame.event.Event(pygame.KEYDOWN, key=key, scancode=scancode))
+
+    monkeypatch.setattr("irl_demos.window.Window.wait", press)
+    assert irl.watch(irl.load("puddle-optimal")) == 2
+
+
+def test_large_costs_do_not_wash_out_a_goal_and_noise_stays_pale():
+    grid = irl.make_world("puddle", map="S.G").grid
+    for goal, colour in ((3, 1), (0.003, 0.5)):
+        [image] = maps.heatmap(grid, np.array([[-12, 0, goal]]), "", "").images
+        assert image.norm([-12, 0, goal]).tolist() == pytest.approx([0, 0.5, colour], abs=0.01)
+
+
+def test_a_weight_that_is_left_out_does_not_scale_the_true_ones():
+    reward = irl.Reward(np.array([1.0, -100]), ("goal", "wall"), 0.9)
+    ax = weight_bars(reward, np.array([1.0, 0]), among=np.array([True, False]))
+    assert [bars.datavalues.tolist() for bars in ax.containers] == [[1], [1]]
