@@ -2,6 +2,7 @@
 
 import inspect
 from collections.abc import Callable, Collection, KeysView, Set
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 import gymnasium
@@ -14,7 +15,7 @@ from irl_envs.batch import Env
 
 SUPPORTED = "irlkit supports Gymnasium envs with Discrete actions"
 # Gymnasium's wrappers that leave observations, actions and rewards as they are.
-_HARMLESS_WRAPPERS = frozenset(
+HARMLESS_WRAPPERS = frozenset(
     {"TimeLimit", "OrderEnforcing", "PassiveEnvChecker", "RecordEpisodeStatistics"}
     | {"HumanRendering", "RenderCollection", "RecordVideo"}
 )
@@ -81,7 +82,7 @@ def read_wrappers(env: Env) -> tuple[str | None, int | None]:
     altered_by, limits = None, []
     for layer in _layers(env):
         kind = type(layer)
-        harmless = kind.__module__.startswith("gymnasium.") and kind.__name__ in _HARMLESS_WRAPPERS
+        harmless = kind.__module__.startswith("gymnasium.") and kind.__name__ in HARMLESS_WRAPPERS
         if isinstance(layer, TimeLimit):
             limits.append(layer._max_episode_steps)
         if isinstance(layer, gymnasium.Wrapper) and not harmless:
@@ -143,7 +144,10 @@ def is_structured(space: Any) -> bool:
 def plain(env: Env) -> Env:
     """`env` with actions numbered from 0, and with dicts and tuples flattened into arrays."""
     if is_structured(env.observation_space):
-        if not env.observation_space.is_np_flattenable:
+        flattenable = False
+        with suppress(NotImplementedError):  # a space of the env's own kind
+            flattenable = env.observation_space.is_np_flattenable
+        if not flattenable:
             raise ValueError(
                 f"observations must have a fixed size, and {env.observation_space} has none"
             )
