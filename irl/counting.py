@@ -152,9 +152,10 @@ def demonstrated(
     paths = tuple(episode.observations for episode in recording)
     positions: tuple[Floats, ...] = ()
     actions = np.concatenate([episode.actions for episode in recording]).astype(np.int64)
-    features = np.zeros((len(actions), 0))
+    features: Floats | Sparse = np.zeros((len(actions), 0))
     if world.model is None:
         states: Ints = np.zeros(0, np.int64)
+        finals = kept(np.array([episode.observations[-1] for episode in recording]))
         seen = np.concatenate([kept(episode.observations[:-1]) for episode in recording])
         if count:
             features, positions = observed(recording, world)
@@ -162,6 +163,7 @@ def demonstrated(
     else:
         steps = tabular_steps(recording, world.model)
         states = seen = steps.states
+        finals = steps.next_states[np.cumsum([len(episode) for episode in recording]) - 1]
         features = world.model.features_of(*steps[1:]) if count else features
     counting = Counting(
         discount,
@@ -172,9 +174,8 @@ def demonstrated(
     )
     expert = _count_steps(counting, features) if count else Count(np.zeros(0), np.zeros(0))
     visited = np.concatenate([path[1:] for path in positions]) if positions else None
-    play = Play(
-        counting.lengths, counting.terminated, seen, actions, sparse.csr_array(features), visited
-    )
+    by_step = seen, actions, sparse.csr_array(features), visited
+    play = Play(counting.lengths, counting.terminated, finals, *by_step)
     return Demonstrated(counting, expert, paths, play)
 
 

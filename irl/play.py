@@ -1,8 +1,9 @@
 """The steps of a demonstrator or of a policy, in one form, so that the two can be compared."""
 
 import copy
+from collections.abc import Sequence
 from itertools import islice
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -24,6 +25,7 @@ class Play(NamedTuple):
 
     lengths: Ints  # (E,)
     terminated: Bools  # (E,)
+    finals: Array  # (E, ...) the last observation of each
     observations: Array  # (N, ...) before each step; (N, 0) if they are too large to keep
     actions: Ints  # (N,)
     features: Sparse  # (N, K); K is 0 for a method that has none
@@ -36,12 +38,12 @@ class Play(NamedTuple):
 
     @property
     def starts(self) -> Array:
-        return self.observations[self.lasts + 1 - self.lengths]
+        return np.asarray(self.observations[self.lasts + 1 - self.lengths])
 
     @property
     def lasts(self) -> Ints:
         """(E,) each episode's last step."""
-        return self.lengths.cumsum() - 1
+        return np.asarray(self.lengths.cumsum() - 1)
 
     @property
     def unmet(self) -> Bools:
@@ -52,8 +54,8 @@ class Play(NamedTuple):
         if chosen.all():
             return self
         steps = np.flatnonzero(chosen[self.episodes])
-        parts = (None if column is None else column[steps] for column in self[2:])
-        return Play(self.lengths[chosen], self.terminated[chosen], *parts)  # type: ignore[arg-type]
+        by_step = (None if column is None else column[steps] for column in self[3:])
+        return Play._make([*(column[chosen] for column in self[:3]), *by_step])
 
 
 def kept(observations: Array) -> Array:
@@ -65,8 +67,8 @@ def kept(observations: Array) -> Array:
 def play_like(shown: Play, policy: Policy, world: World, seed: int) -> Play:
     """Let a policy play on the demonstrator's terms.
 
-    Where a demonstration was cut short, so is the policy's episode. Where one ended, the policy gets
-    about four times as long. With a table, episodes start where the demonstrations did.
+    Where a demonstration was cut short, so is the policy's episode. Where one ended, the policy
+    gets about four times as long. With a table, episodes start where the demonstrations did.
     """
     longest = int(shown.lengths.max())
     patience = min(4 * longest + 20, max(world.max_steps, longest))
@@ -84,36 +86,38 @@ def play_like(shown: Play, policy: Policy, world: World, seed: int) -> Play:
         _one_episode_each(shown, batch, policy, world, seed + number, part)
         for number, part in enumerate(np.resize(limits, (-(-count // copies), copies)))
     ]
-    columns = [column for column in zip(*rounds, strict=True) if column[0] is not None]
-    return Play(
-        *(sparse.vstack(c, "csr") if sparse.issparse(c[0]) else np.concatenate(c) for c in columns)
-    )
+    return Play._make(map(_joined, zip(*rounds, strict=True)))
+
+
+def _joined(parts: Sequence[Any]) -> Any:
+    if parts[0] is None:
+        return None
+    return sparse.vstack(parts, "csr") if sparse.issparse(parts[0]) else np.concatenate(parts)
 
 
 def _one_episode_each(
     shown: Play, batch: Batch, policy: Policy, world: World, seed: int, limits: Ints
 ) -> Play:
-    terminated, steps = np.zeros(len(limits), bool), []
+    """Each copy plays until its episode ends, or for its own number of `limits` (B,)."""
+    featured, steps = shown.features.shape[1] > 0, []
     ticks = rollout(batch, policy, world.n_actions, seed, len(limits))
     for time, tick in enumerate(islice(ticks, limits.max())):
         live = np.flatnonzero((tick.episodes >= 0) & (time < limits))
         if not len(live):
             break
-        terminated[live] = tick.terminated[live]
-        step = [live, kept(tick.observations)[live], tick.actions[live]]
-        if world.model is not None:  # features are looked up for all steps at once
-            step.append(tick.next_observations[live])
-        else:
-            step.append(
-                dense_features(batch)[live] if shown.features.shape[1] else np.zeros((len(live), 0))
-            )
+        # A table's features are looked up for all steps at once, below.
+        found = (
+            dense_features(batch) if featured and not world.model else np.zeros((len(limits), 0))
+        )
+        columns = [kept(tick.observations), tick.actions, kept(tick.next_observations)]
+        columns += [tick.terminated, found]
         if shown.positions is not None and hasattr(batch, "positions"):
-            step.append(batch.positions[live])
-        steps.append(step)
+            columns.append(batch.positions)
+        steps.append([live, *(column[live] for column in columns)])
     episodes, *columns = map(np.concatenate, zip(*steps, strict=True))
-    order = np.argsort(episodes, kind="stable")
-    observations, actions, features, *positions = (column[order] for column in columns)
-    if world.model is not None:
-        features = world.model.features_of(observations, actions, features)
-    features = sparse.csr_array(features)[:, : shown.features.shape[1]]
-    return Play(np.bincount(episodes), terminated, observations, actions, features, *positions)
+    order, lengths = np.argsort(episodes, kind="stable"), np.bincount(episodes)
+    before, actions, after, ended, features, *positions = (column[order] for column in columns)
+    if featured and world.model:
+        features = world.model.features_of(before, actions, after)
+    lasts, features = lengths.cumsum() - 1, sparse.csr_array(features)
+    return Play(lengths, ended[lasts], after[lasts], before, actions, features, *positions)

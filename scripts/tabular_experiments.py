@@ -3,11 +3,13 @@
 python scripts/tabular_experiments.py [coverage] [intentions] [teaching] [refit]
 """
 
+import itertools
 import sys
 import time
 import warnings
 
 import numpy as np
+from benchmark_defaults import HumanLike
 from scipy.special import comb
 from scipy.stats import binomtest, bootstrap
 
@@ -72,8 +74,14 @@ STYLES = [
 ]
 
 
-def mixed_play(players: int, seed: int) -> tuple[irl.Recording, World, np.ndarray]:
-    """Noisy scripts of different styles, on a random map where wading is a shortcut."""
+def mixed_play(
+    players: int, seed: int, human_like: bool
+) -> tuple[irl.Recording, World, np.ndarray]:
+    """Noisy scripts of different styles, on a random map where wading is a shortcut.
+
+    The shortcut crosses at least two puddles: players who differ in a single choice cannot be told
+    from one who tosses a coin.
+    """
     rng = np.random.default_rng([seed, players])
     options = {"slip": rng.choice([0, 0.05]), "max_steps": 30}
     while True:
@@ -82,28 +90,27 @@ def mixed_play(players: int, seed: int) -> tuple[irl.Recording, World, np.ndarra
         )
         worlds = [irl.make_world("puddle", map=text, rewards=one, **options) for one in STYLES]
         dry, wet = (irl.evaluate(irl.solve(world), worlds[0]) for world in worlds[:2])
-        if wet.returns.max() < np.median(dry.returns) - 5:
+        if wet.returns.max() < np.median(dry.returns) - 15:
             break
     each, episodes = rng.integers(10, 21, players), []
     for style, count in zip(rng.permutation(len(STYLES)), each, strict=False):
         play = {"beta": rng.uniform(3, 8), "episodes": count, "seed": rng.integers(2**31)}
-        episodes += irl.record(worlds[style], "boltzmann", **play)
+        by = HumanLike(worlds[style], rng.uniform(0.03, 0.15)) if human_like else "boltzmann"
+        episodes += irl.record(worlds[style], by, **play)
     return irl.Recording(tuple(episodes)), worlds[0], np.repeat(range(players), each)
 
 
 def intentions(seeds: range = range(FIRST_SEED, FIRST_SEED + 20)) -> None:
-    for players in range(1, len(STYLES) + 1):
+    for human_like, players in itertools.product((False, True), range(1, len(STYLES) + 1)):
         counts, indices = [], []
         for seed in seeds:
-            recording, world, truth = mixed_play(players, seed)
+            recording, world, truth = mixed_play(players, seed, human_like)
             found = irl.cluster(recording, world, seed=seed)
             counts.append(len(found.fits))
             indices.append(adjusted_rand(truth, found.labels) if players > 1 else np.nan)
         right = counts.count(players)
-        print(
-            f"{players} players: right {right} times, {counts}; adjusted Rand index {Estimate.of(indices)}",
-            flush=True,
-        )
+        index = Estimate.of(indices)
+        print(f"{players=} {human_like=}: right {right} times, {counts}; ARI {index}", flush=True)
 
 
 def episodes_needed(features: str, seed: int, suggest: bool) -> int:

@@ -1,4 +1,4 @@
-"""A fit's check of its own behaviour: let its policy play, and compare that with the demonstrations.
+"""A fit's check of its own behaviour: its policy plays, and is compared with the demonstrations.
 
 A difference counts if it is both beyond sampling error and large. The true reward plays no part.
 """
@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
-from scipy.special import bdtr, stdtrit
+from scipy.special import bdtr, bdtrc, stdtrit
 
 from irl.methods.problem import Problem
 from irl.play import Play, play_like
@@ -20,11 +20,11 @@ from irl_envs.world import World
 LEVEL = 0.02  # the chance of a false alarm in each family of tests
 ENOUGH_EPISODES = 3
 MOST_DIFFERENCES = 2  # that a verdict names
-PLACES = [
-    f"the {row}{col}".replace("middle middle", "middle")
-    for row in ("top ", "middle ", "bottom ")
-    for col in ("left", "middle", "right")
-]
+PLACES = (
+    *("top left", "top", "top right"),
+    *("left", "middle", "right"),
+    *("bottom left", "bottom", "bottom right"),
+)
 
 
 class Comparison(NamedTuple):
@@ -64,7 +64,7 @@ def check(problem: Problem, policy: StorablePolicy, weights: Floats) -> Verdict:
     if found:
         opening = "These features cannot tell your play from the apprentice's, yet the two differ"
         return _verdict(Likeness.FEATURES_BLIND, opening, found)
-    if advice := _advice(shown, played, world):
+    if advice := _advice(shown, played, world, policy):
         return Verdict(Likeness.TOO_LITTLE_PLAY, f"There is too little play to tell. {advice}")
     if better:
         return _verdict(Likeness.ALIKE, "It plays like you, but earns more of this reward", better)
@@ -75,15 +75,22 @@ def _verdict(likeness: Likeness, opening: str, differences: Sequence[str]) -> Ve
     return Verdict(likeness, f"{opening}: {'; '.join(differences[:MOST_DIFFERENCES])}.")
 
 
-def _compare(player: Floats, apprentice: Floats) -> Comparison:
-    """A t-test of each column of (E, M), with Bonferroni's correction.
+def _compare(player: Floats, apprentice: Floats, events: bool = False) -> Comparison:
+    """Welch's t-test of each column of (E, M), with Bonferroni's correction.
 
-    Either side may have too few episodes to show its variance, so both take the larger one.
+    A few episodes can hide a variance, above all that of `events`. Both sides then take the larger.
     """
     sides = player, apprentice
-    variance = np.maximum(*(side.var(axis=0, ddof=int(len(side) > 1)) for side in sides))
-    error = np.sqrt(variance * (1 / len(player) + 1 / len(apprentice)))
-    critical = stdtrit(len(player) + len(apprentice) - 2, 1 - LEVEL / (2 * max(len(error), 1)))
+    counts = np.array([[len(side)] for side in sides])
+    variances = np.array([side.var(axis=0, ddof=int(len(side) > 1)) for side in sides]) + 1e-30
+    freedom = np.full(player.shape[1], counts.sum() - 2)
+    if events or len(player) < ENOUGH_EPISODES:
+        squares = variances.max(axis=0) / counts
+    else:
+        squares = variances / counts
+        freedom = squares.sum(axis=0) ** 2 / (squares**2 / (counts - 1)).sum(axis=0)
+    error = np.sqrt(squares.sum(axis=0))
+    critical = stdtrit(freedom, 1 - LEVEL / (2 * max(len(error), 1)))
     mine, its = (side.mean(axis=0) for side in sides)
     return Comparison(mine, its, np.abs(its - mine) > critical * error)
 
@@ -97,7 +104,7 @@ def _by_episode(play: Play, values: Floats | Sparse, per_step: bool = True) -> F
 
 
 def _endings(shown: Play, played: Play) -> list[str]:
-    found = _compare(*(1.0 * play.terminated[:, None] for play in (shown, played)))
+    found = _compare(*(1.0 * play.terminated[:, None] for play in (shown, played)), events=True)
     return found.lines(["the share of episodes that reach an ending"], np.array([0.2]), ".0%")
 
 
@@ -109,7 +116,9 @@ def _features(
     if not len(weights) or (world.model and len(weights) >= world.model.n_states):
         return [], []
     per_step = not shown.terminated.all()
-    found = _compare(*(_by_episode(play, play.features, per_step) for play in (shown, played)))
+    found = _compare(
+        *(_by_episode(play, play.features, per_step) for play in (shown, played)), events=True
+    )
     largest = np.maximum(*(abs(p.features).max(axis=0).toarray().ravel() for p in (shown, played)))
     # Large is by a third, and by half a meeting in an episode or by one in 30 steps.
     sizes = np.maximum(
@@ -117,10 +126,20 @@ def _features(
     )
     names = [f"{name} per {'step' if per_step else 'episode'}" for name in world.feature_names]
     favoured = found.gaps * weights > 0
+    if world.model:  # trading one feature for another is no fault, if the player tends to agree
+        sizes[~favoured & _agreed(shown, played, world)] = np.inf
     worse, better = (
         found.lines(names, np.where(left_out, np.inf, sizes)) for left_out in (favoured, ~favoured)
     )
     return worse, better
+
+
+def _agreed(shown: Play, played: Play, world: World) -> Bools:
+    """(K,) whether the player takes the actions by which the apprentice meets each feature."""
+    states, rows = np.unique(played.observations, return_inverse=True)
+    mine = _first_choices(shown, states, world.n_actions)
+    above_chance = mine[rows, played.actions] - mine.mean(axis=1)[rows]
+    return np.asarray(above_chance @ (played.features != 0) > 0)
 
 
 def _choices(shown: Play, played: Play, world: World) -> list[str]:
@@ -143,7 +162,7 @@ def _choices(shown: Play, played: Play, world: World) -> list[str]:
 
 
 def _first_choices(play: Play, states: Ints, actions: int) -> Ints:
-    """(len(states), A) counts. Only an episode's first visit counts, so that all are independent."""
+    """(len(states), A) counts. An episode counts only its first visit, for independence."""
     steps = np.flatnonzero(np.isin(play.observations, states))
     rows = states.searchsorted(play.observations[steps])
     _, firsts = np.unique(play.episodes[steps] * len(states) + rows, return_index=True)
@@ -169,7 +188,7 @@ def _routes(shown: Play, played: Play) -> Iterator[str]:
     found = _compare(*laps)
     name = "the number of clockwise laps in 1,000 steps"
     yield from found.lines([name], np.maximum(np.abs(found.player) / 2, 1), ".1f")
-    names = [f"the time spent in {place}" for place in PLACES]
+    names = [f"the time spent in the {place}" for place in PLACES]
     yield from _compare(*places).lines(names, np.full(9, 0.15), ".0%")
 
 
@@ -180,12 +199,15 @@ def _observations(shown: Play, played: Play, world: World) -> list[str]:
     return found.lines(names, np.maximum(mine.std(axis=0), its.std(axis=0)))
 
 
-def _advice(shown: Play, played: Play, world: World) -> str | None:
+def _advice(shown: Play, played: Play, world: World, policy: StorablePolicy) -> str | None:
     """What to record next, if the demonstrations leave the apprentice guessing."""
     if (missing := ENOUGH_EPISODES - len(shown.lengths)) > 0:
         return f"Record at least {missing} more episode{'s' * (missing > 1)}."
     if world.model is None or not shown.features.shape[1]:
         return None
+    agreed = np.count_nonzero(policy.act(shown.observations) == shown.actions)
+    if bdtrc(agreed - 1, len(shown.actions), 1 / world.n_actions) > LEVEL:
+        return "Your choices could still be random ones. Record more, and play with an aim."
     guessing = abs(played.features) @ shown.unmet > 0
     if np.count_nonzero(guessing) > len(played.lengths) / 2:
         state = np.bincount(played.observations[guessing]).argmax()

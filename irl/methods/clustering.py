@@ -96,7 +96,7 @@ def cluster(
         followed = mixture.memberships[:, np.unique(mixture.memberships.argmax(axis=1))]
         groups = [*map(fitted, (followed / followed.sum(axis=1, keepdims=True)).T)]
         while pair := _same_intention(groups, model, recording, chosen.beta):
-            merged = fitted(sum(groups[index].members for index in pair))
+            merged = fitted(groups[pair[0]].members + groups[pair[1]].members)
             groups = [merged, *(one for index, one in enumerate(groups) if index not in pair)]
     else:
         count = checks.whole("intentions", intentions, 1, min(MAX_INTENTIONS, len(recording)))
@@ -125,7 +125,9 @@ def _same_intention(
             continue
         members, fit = groups[own]
         rewards = model.action_rewards(beta * fit.reward.weights)
-        best, served = (policy_values(model, one.act(states), rewards) for one in (fit, groups[other].fit))
+        best, served = (
+            policy_values(model, one.act(states), rewards) for one in (fit, groups[other].fit)
+        )
         regrets[own, other] = float(np.average((best - served)[starts], weights=members))
     pair = min(regrets, key=regrets.__getitem__, default=None)
     return pair if pair and regrets[pair] < SAME else None

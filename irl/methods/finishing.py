@@ -3,13 +3,13 @@
 A likelihood explains dithering by making the place of it pleasant. A noisy player still moves on,
 but the optimal policy stays for ever. So the fit adds the least multiple of a cost of delay,
 
-    ρ(s′) = −1 − (1 − γ) d(s′),    d(s′) the fewest steps from s′ to a demonstrated ending,
+    c(s′) = 1 + (1 − γ) d(s′),    d(s′) the fewest steps from s′ to one of the player's goals,
 
-under which the optimal policy finishes too. Discounted by γ, the sum of ρ along a shortest path is
-its negated length, so ρ is a cost of 1 a step that no discount hides, however far the ending is.
+under which the optimal policy finishes too. Discounted by γ, the sum of c along a shortest path is
+its length, so c is a cost of 1 a step that no discount hides, however far the goal is.
 
-The multiple is negative in the opposite case. maxent's entropy keeps its player alive under a reward
-for which the optimal policy would end the episode.
+The multiple is negative in the opposite case: maxent's entropy can keep its player going under a
+reward for which the optimal policy ends the episode.
 """
 
 from bisect import bisect_left
@@ -22,41 +22,69 @@ from scipy.sparse.linalg import lsmr
 from irl.methods.problem import Problem
 from irl.planning import plan
 from irl.play import play_like
-from irl.policies import StorablePolicy
+from irl.policies import StorablePolicy, as_policy
 from irl_envs.arrays import Floats, Ints
 from irl_envs.tabular.model import TabularMDP
 
-FINISHED = 0.99  # of a policy's episodes, where most of the player's finished
-NEEDLESS = 0.25  # how much oftener than the player a policy may end, where few of those did
+FINISHED = 0.99  # of a policy's episodes, where all of the player's reached a goal
+NEEDLESS = 0.25  # how much oftener than the player a policy may end, where the player tried not to
 # Costs of delay that are tried, as shares of the mean size of the demonstrated rewards.
 COSTS = 2.0 ** np.arange(-6, 5)
 AVOIDING = -1.0  # the z-score below which the player is taken to have shunned something
 
 
-def ends_wrongly(problem: Problem, policy: StorablePolicy) -> bool:
-    """Whether `policy` loiters where the player meant to finish, or ends where they meant not to."""
-    shown, haste = problem.play, _haste(problem)
-    if not haste:
-        return False
-    if haste < 0:
-        played = play_like(shown, policy, problem.world, problem.seed)
-        return bool(played.terminated.mean() > shown.terminated.mean() + NEEDLESS)
-    played = play_like(shown.of_episodes(shown.terminated), policy, problem.world, problem.seed)
-    # To meet on the last step what the player never met is another ending, such as a fall.
-    strange = abs(played.features[played.lasts]) @ shown.unmet > 0
-    return bool(np.mean(played.terminated & ~strange) < FINISHED)
+class Finishing:
+    """What the player meant to do about the endings of a tabular world.
 
+    Endings alone do not tell. One who tries to survive may fail every time, but passes up most
+    chances to; one who heads for a goal may be cut short. So a *goal* is a terminal state that the
+    player reached and did not shun.
+    """
 
-def with_cost_of_delay(problem: Problem, weights: Floats) -> Floats | None:
-    """`weights` with enough of ρ added to end rightly; None if the features cannot do that."""
-    model, size = problem.model, np.abs(problem.play.features @ weights).mean() or 1.0
-    delay = _haste(problem) * size * _weights_of_delay(model, _endings(problem))
+    def __init__(self, problem: Problem) -> None:
+        self._problem, self._model, shown = problem, problem.model, problem.play
+        reached = np.unique(shown.finals[shown.terminated])
+        self._goals = reached[[not self._shuns(one) for one in reached[:, None]]]
+        self._arrived = np.isin(shown.finals, self._goals)
+        endings = np.array([one.ending for one in problem.recording])[problem.counted]
+        self._tries = int(np.count_nonzero(endings != "quit"))
+        self._terminals = np.flatnonzero(self._model.terminal)
+        self._haste = 0  # 1 if the player meant to end episodes, and −1 if they meant not to
+        if self._arrived.sum() > self._tries / 2:
+            self._haste = 1
+        elif not len(self._goals) and shown.terminated.mean() < 0.5 and len(self._terminals):
+            self._haste = -int(self._shuns(self._terminals))
 
-    def enough(cost: float) -> bool:
-        return not ends_wrongly(problem, plan(model, weights + cost * delay).policy)
+    def ends_wrongly(self, policy: StorablePolicy) -> bool:
+        """Whether it loiters where the player meant to finish, or ends where they meant not to."""
+        if not self._haste:
+            return False
+        world, shown = self._problem.world, self._problem.play
+        compared = shown.of_episodes(self._arrived) if self._haste > 0 else shown
+        played = play_like(compared, as_policy(policy, world), world, self._problem.seed)
+        if self._haste < 0:
+            return bool(played.terminated.mean() > shown.terminated.mean() + NEEDLESS)
+        share = self._arrived.sum() / self._tries
+        needed = FINISHED * share - 2 * np.sqrt(share * (1 - share) / self._tries)
+        return bool(np.isin(played.finals, self._goals).mean() < needed)
 
-    least = bisect_left(COSTS, True, key=enough)
-    return weights + COSTS[least] * delay if least < len(COSTS) else None
+    def corrected(self, weights: Floats) -> Floats | None:
+        """`weights` with enough cost of delay to end rightly; None if the features allow none."""
+        size = np.abs(self._problem.play.features @ weights).mean() or 1.0
+        endings = self._goals if self._haste > 0 else self._terminals
+        delay = self._haste * size * _weights_of_delay(self._model, endings)
+
+        def enough(cost: float) -> bool:
+            return not self.ends_wrongly(plan(self._model, weights + cost * delay).policy)
+
+        least = bisect_left(COSTS, True, key=enough)
+        return weights + COSTS[least] * delay if least < len(COSTS) else None
+
+    def _shuns(self, states: Ints) -> bool:
+        model, shown = self._model, self._problem.play
+        pairs = shown.observations[:, None] * model.n_actions + np.arange(model.n_actions)
+        marked = np.bincount(states, minlength=model.n_states)
+        return shunned((model.transitions @ marked)[pairs], shown.actions)
 
 
 def shunned(chances: Floats, actions: Ints) -> bool:
@@ -65,30 +93,8 @@ def shunned(chances: Floats, actions: Ints) -> bool:
     return bool(lean < AVOIDING * np.sqrt(chances.var(axis=1).sum()))
 
 
-def _haste(problem: Problem) -> int:
-    """1 if the player meant to end episodes, −1 if they meant not to, and 0 if that is unclear.
-
-    Endings alone do not tell. A player who tries to survive may fail every time, but passes up
-    most chances to; one who heads for a goal may always be cut short.
-    """
-    model, shown = problem.model, problem.play
-    if not model.terminal.any():
-        return 0
-    pairs = shown.observations[:, None] * model.n_actions + np.arange(model.n_actions)
-    ends = 1.0 * np.isin(np.arange(model.n_states), _endings(problem))
-    avoided = shunned((model.transitions @ ends)[pairs], shown.actions)
-    return int(not avoided) if shown.terminated.mean() > 0.5 else -int(avoided)
-
-
-def _endings(problem: Problem) -> Ints:
-    """The terminal states that the player reached, or all of them if there are none."""
-    last = np.array([episode.observations[-1] for episode in problem.recording], np.int64)
-    reached = np.unique(last[problem.counted][problem.play.terminated])
-    return reached if len(reached) else np.flatnonzero(problem.model.terminal)
-
-
 def _weights_of_delay(model: TabularMDP, endings: Ints) -> Floats:
-    """(K,) the weights whose reward is nearest to ρ over the steps that can happen."""
+    """(K,) the weights whose reward is nearest to −c over the steps that can happen."""
     distances = csgraph.dijkstra(model.links.T, indices=endings, min_only=True, unweighted=True)
     distances = np.nan_to_num(distances, posinf=distances[np.isfinite(distances)].max() + 1)
     costs = 1 + np.where(model.terminal, 1, 1 - model.discount) * distances

@@ -13,7 +13,7 @@ from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import logsumexp
+from scipy.special import log_softmax, logsumexp
 
 from irl.evaluation import Estimate
 from irl.methods.likelihood import Likelihood, folds
@@ -22,6 +22,7 @@ from irl_envs.arrays import Floats
 
 MAX_INTENTIONS = 12
 FOLDS = 3
+CARE = (0.5, 0.7, 1.0, 1.5, 2.5, 5.0)  # factors on β, of which each episode may have its own
 LEAST_GAIN = 1.0  # nats of log posterior; less can come from merely running EM for longer
 PATIENCE = 2  # intentions that are added without gain before the search stops
 _ROUNDS, _STEPS = 100, 10  # of EM, and of L-BFGS in each of its M steps
@@ -94,7 +95,7 @@ def grown_while_predictive(
         count = len(mixture.shares)
         held_out[count] = scores = np.zeros(len(likelihood.lengths))
         for fold in parts:
-            scores[fold] = _refitted(likelihood, 1.0 * ~fold, mixture).evidence[fold]
+            scores[fold] = _predicted(likelihood, 1.0 * ~fold, mixture)[fold]
         on_round(f"{count} intentions: held-out log-likelihood per episode {Estimate.of(scores)}")
         gains = scores - held_out[len(chosen.shares)] if chosen else scores
         if chosen is None or (
@@ -108,27 +109,44 @@ def grown_while_predictive(
     return chosen, {count: Estimate.of(scores) for count, scores in held_out.items()}
 
 
-def _refitted(likelihood: Likelihood, episode_weights: Floats, mixture: Mixture) -> Mixture:
-    """To some episodes. Only their memberships are kept: the rewards have seen the others."""
+def _predicted(likelihood: Likelihood, episode_weights: Floats, mixture: Mixture) -> Floats:
+    """(episodes,) log-likelihoods, once the mixture is fitted again to the weighted episodes.
+
+    Some of a player's episodes are more careful than others, which is no further intention. So each
+    intention comes with several degrees of CARE.
+    """
+    # Only the memberships are kept, since the rewards have seen all episodes.
     memberships = mixture.memberships * episode_weights[:, None]
     fresh = _maximised(likelihood, memberships, [None] * len(mixture.shares))
-    return _climb(likelihood, episode_weights, fresh)
+    rewards = _climb(likelihood, episode_weights, fresh).rewards
+    policies = (likelihood.log_chances(one.weights, episode_weights) for one in rewards)
+    logs = [likelihood.episode_logs(log_softmax(k * one, axis=1)) for one in policies for k in CARE]
+    varied = Mixture(np.full(len(logs), 1 / len(logs)), rewards, np.stack(logs, axis=1))
+    for _ in range(_ROUNDS):
+        totals = episode_weights @ varied.memberships + 1 / len(CARE)
+        varied = varied._replace(shares=totals / totals.sum())
+    return varied.evidence
 
 
 def _climb(likelihood: Likelihood, episode_weights: Floats, mixture: Mixture) -> Mixture:
     for _ in range(_ROUNDS):
-        before, starts = mixture.log_posterior(episode_weights), [r.parameters for r in mixture.rewards]
+        before, starts = (
+            mixture.log_posterior(episode_weights),
+            [r.parameters for r in mixture.rewards],
+        )
         mixture = _maximised(likelihood, mixture.memberships * episode_weights[:, None], starts)
         if mixture.log_posterior(episode_weights) - before < _SETTLED * episode_weights.sum():
             break
     return mixture
 
 
-def _maximised(likelihood: Likelihood, memberships: Floats, starts: Sequence[Floats | None]) -> Mixture:
+def _maximised(
+    likelihood: Likelihood, memberships: Floats, starts: Sequence[Floats | None]
+) -> Mixture:
     """The M step, from weighted `memberships` (episodes, J) and each reward's parameters so far."""
     rewards, logs = [], []
     for weights, start in zip(memberships.T, starts, strict=True):
         rewards.append(likelihood.maximum(weights, start, _STEPS).unless_interrupted())
-        logs.append(likelihood.episode_logs(rewards[-1].weights, weights))
+        logs.append(likelihood.episode_logs(likelihood.log_chances(rewards[-1].weights, weights)))
     shares = (memberships.sum(axis=0) + 1e-9) / memberships.sum()  # no share may reach 0
     return Mixture(shares, rewards, np.stack(logs, axis=1))

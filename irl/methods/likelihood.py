@@ -16,13 +16,14 @@ from scipy import sparse
 from irl.methods.lapses import MOST, Lapses
 from irl.methods.optimiser import NoLikelihood, Optimum, maximise
 from irl.methods.prior import Prior
+from irl.methods.problem import counted_episodes
 from irl.planning import kernels
 from irl.planning.soft import log_policies, room_for
 from irl.planning.sweeps import Sweeper
-from irl_demos.matching import tabular_steps
+from irl_demos.matching import TabularSteps, tabular_steps
 from irl_demos.recording import Recording
 from irl_envs import checks
-from irl_envs.arrays import Bools, Floats
+from irl_envs.arrays import Bools, Floats, Sparse
 from irl_envs.tabular.model import TabularMDP
 
 VALUE_TOLERANCE, GRADIENT_TOLERANCE = 1e-10, 1e-8
@@ -69,10 +70,7 @@ class Likelihood:
         self._sweeper = Sweeper.of(model, settings.backup)
         steps = tabular_steps(recording, model)
         places = steps.states
-        by_episode = sparse.csr_array(
-            (np.ones(len(places)), (steps.episodes, np.arange(len(places))))
-        )
-        self._meetings = (by_episode @ (model.features_of(*steps[1:]) != 0)).T  # (K, episodes)
+        self._meetings = _meetings(model, steps)
         if self.horizon is not None:
             self.horizon = int(self.horizon)
             self._room = room_for(model, self.horizon)
@@ -96,7 +94,8 @@ class Likelihood:
         return counts.reshape(-1, self.model.n_actions).astype(float)
 
     def prior(self, episode_weights: Floats) -> Prior:
-        return self._prior.given(self._meetings @ episode_weights)
+        longest = self.lengths[counted_episodes(episode_weights)].max()
+        return self._prior.given(self._meetings @ episode_weights, longest)
 
     def tolerance(self, episode_weights: Floats) -> float:
         """By default looser with many features, whose last digits take most of the iterations."""
@@ -128,13 +127,16 @@ class Likelihood:
         assert log_policy is not None
         return self._lapses_at(log_policy, self.counts(episode_weights)).rate
 
-    def episode_logs(self, weights: Floats, episode_weights: Floats) -> Floats:
-        """(episodes,) the log-likelihood of each, at weights fitted with `episode_weights`."""
+    def log_chances(self, weights: Floats, episode_weights: Floats) -> Floats:
+        """(U, A) log P, at weights whose values settle and that were fitted to these episodes."""
         log_policy = self.log_policy(weights)
         assert log_policy is not None
-        logs = self._lapses_at(log_policy, self.counts(episode_weights)).log_chances(log_policy)
-        chosen = logs.ravel()[self._choices]
-        return np.bincount(self._episode_of, chosen, len(self.lengths)).astype(float)
+        return self._lapses_at(log_policy, self.counts(episode_weights)).log_chances(log_policy)
+
+    def episode_logs(self, log_chances: Floats) -> Floats:
+        """(episodes,) the log-likelihood of each."""
+        logs = log_chances.ravel()[self._choices]
+        return np.bincount(self._episode_of, logs, len(self.lengths)).astype(float)
 
     def with_gradient(self, weights: Floats, counts: Floats) -> tuple[float, Floats] | None:
         """L and its exact gradient (K,), or None if the values do not settle."""
@@ -251,6 +253,18 @@ class Likelihood:
                 table, discount = self._sweeper.table, self.model.discount
                 kernels.flow_through(table, np.exp(piece, piece), *added, discount, owed, by_reward)
         return log_policy, by_reward
+
+
+def _meetings(model: TabularMDP, steps: TabularSteps) -> Sparse:
+    """(K, episodes) in how many steps each feature occurred."""
+    met, episodes = model.features_of(*steps[1:]), steps.episodes
+    if np.array_equal(model.feature_rows, model.transitions.indices):
+        # Features belong to states here, and the player stood in the first one too.
+        numbers, firsts = np.unique(episodes, return_index=True)
+        met = sparse.vstack([met, model.features[steps.states[firsts]]])
+        episodes = np.append(episodes, numbers)
+    by_episode = sparse.csr_array((np.ones(len(episodes)), (episodes, np.arange(len(episodes)))))
+    return (by_episode @ (met != 0)).T
 
 
 def _surprise(counts: Floats, log_policy: Floats) -> Floats:

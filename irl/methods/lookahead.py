@@ -5,8 +5,8 @@ playing as it does. So a clone of it can stand for π in
 
     Q(s, a) = θ · ψ(s, a),    ψ(s, a) = E[ Σ_(t < horizon) γ^t φ_t | s, a, and then π ]
 
-ψ is then sampled once, and without lapses the likelihood is concave in θ. Luck in the samples would shrink the
-weights of rare events towards 0, so they are first smoothed by a regression.
+ψ is then sampled once. Luck in the samples would shrink the weights of rare events towards 0, so
+they are first smoothed by a regression.
 
 The likelihood allows for `irl.methods.lapses`. And since a beginner's mistakes end episodes too, an
 ending counts as a loss unless the player is shown to seek it.

@@ -7,8 +7,7 @@ import numpy as np
 from irl_envs.arrays import Floats
 from irl_envs.tabular.model import TabularMDP
 
-# A feature that the player always avoided may be any amount worse than expected.
-AVOIDED_WIDTH = 20.0
+MOST_WIDTH = 20.0  # of the tail below an avoided feature's mode, in σ
 
 
 class Prior:
@@ -37,16 +36,19 @@ class Prior:
             self.shared[table.indices[model.feature_rows[goes_on]]] = 1
             self.units[self.shared == 0] *= np.sqrt(max(1 - model.discount, 0.01))
         self._one_signed = (highest == 0) != (lowest == 0)
-        self._unmet = np.zeros(self.size)
+        self._unmet, self._discount, self._width = np.zeros(self.size), model.discount, 1.0
 
-    def given(self, meetings: Floats) -> "Prior":
+    def given(self, meetings: Floats, length: int) -> "Prior":
         """The prior for a player who met each feature in this many steps, (K,).
 
         Play bounds the weight of an avoided feature from above at most, and an agent would exploit
-        any that came out too high. So its parameter is centred on −σ, with a long tail below.
+        any that came out too high. So its parameter is centred on −σ, with a longer tail below.
+        Over episodes of this `length`, the discount shrinks what is at stake in the first choices
+        by γ^length. Weights that explain them are that much larger, and the tail follows.
         """
         prior = copy.copy(self)
         prior._unmet = np.append((1 - meetings).clip(0) * self._one_signed, 0)
+        prior._width = 1 / max(self._discount**length, 1 / MOST_WIDTH)
         return prior
 
     @property
@@ -56,7 +58,7 @@ class Prior:
 
     def deviations(self, parameters: Floats) -> Floats:
         """(K + 1,) each parameter's σ, on the side of its mode where it lies."""
-        return np.asarray(self.sigma * AVOIDED_WIDTH ** (self._unmet * (parameters < self.mode)))
+        return np.asarray(self.sigma * self._width ** (self._unmet * (parameters < self.mode)))
 
     def penalty(self, parameters: Floats) -> tuple[float, Floats]:
         """The negative log density, up to a constant, and its gradient."""

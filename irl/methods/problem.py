@@ -3,6 +3,8 @@
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from irl.expectations import Expectations
 from irl.play import Play
 from irl.policies import StorablePolicy
@@ -45,4 +47,4 @@ class Solution(NamedTuple):
 
 def counted_episodes(episode_weights: Floats) -> Bools:
     """Those whose weight is not negligible, such as an intention's own."""
-    return episode_weights >= episode_weights.max() / 100
+    return np.asarray(episode_weights >= episode_weights.max() / 100)

@@ -1,8 +1,8 @@
 """Fitting a likelihood method, and choosing among the models of the player that it allows.
 
-Each method is fitted without lapses, and then with them. Of the fits that converge, the most probable
-is taken whose optimal policy passes `irl.methods.checking`. A later model must be clearly more
-probable than an earlier one.
+Each method is fitted without lapses, and then with them; a later model must be clearly more
+probable than an earlier one. Of the fits that converge, the most probable is taken whose optimal
+policy plays like the demonstrator.
 """
 
 import time
@@ -11,7 +11,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from irl.methods.checking import check
-from irl.methods.finishing import ends_wrongly, with_cost_of_delay
+from irl.methods.finishing import Finishing
 from irl.methods.likelihood import PRIOR, Likelihood, LikelihoodSettings
 from irl.methods.optimiser import NoLikelihood, Optimum
 from irl.methods.problem import Problem, Solution
@@ -97,12 +97,12 @@ def _candidates(
 
 
 def _best_behaved(problem: Problem, candidates: list[Candidate]) -> tuple[Candidate, Solution]:
-    """The first that plays like the demonstrator: as it is, or failing that with a cost of delay."""
-    misending, unlike = [], []
+    """The first that plays like the demonstrator, if need be with a cost of delay."""
+    finishing, misending, unlike = Finishing(problem), [], []
     for candidate in candidates:
         solution = _solution(problem, candidate)
-        if getattr(candidate.settings, "horizon", None) is None and ends_wrongly(
-            problem, solution.policy
+        if getattr(candidate.settings, "horizon", None) is None and finishing.ends_wrongly(
+            solution.policy
         ):
             misending.append((candidate, solution))
             continue
@@ -113,9 +113,9 @@ def _best_behaved(problem: Problem, candidates: list[Candidate]) -> tuple[Candid
     if unlike:
         return unlike[0]
     candidate, solution = misending[0]
-    if (weights := with_cost_of_delay(problem, solution.weights)) is None:
+    if (weights := finishing.corrected(solution.weights)) is None:
         return candidate, solution
-    message = f"{solution.message}; the cost of delay was adjusted, so that the policy ends as the player did"
+    message = f"{solution.message}; a cost of delay makes the policy end as the player did"
     policy = plan(problem.model, weights).policy
     return candidate, solution._replace(weights=weights, policy=policy, message=message)
 
@@ -146,7 +146,8 @@ def _why(chosen: Candidate, ranked: list[Candidate]) -> str:
         return f"{opening} did not converge"
     if rival.merit > chosen.merit:
         return f"{opening} played less like the demonstrator"
-    return f"{opening} explains the play {f'worse by {lead:.0f} nats' if lead > CLEARLY else 'about as well'}"
+    how = f"worse by {lead:.0f} nats" if lead > CLEARLY else "about as well"
+    return f"{opening} explains the play {how}"
 
 
 def _seldom(report: Callable[[str], None], method: str) -> Callable[[str], None]:

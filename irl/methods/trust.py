@@ -166,6 +166,6 @@ def _held_out(
     for fold in folds(counted, FOLDS, np.random.default_rng(seed)):
         rest = episode_weights * ~fold
         found = likelihood.maximum(rest, start).unless_interrupted()
-        logs = likelihood.episode_logs(found.weights, rest)
+        logs = likelihood.episode_logs(likelihood.log_chances(found.weights, rest))
         scores.append((logs / likelihood.lengths)[fold])
     return Estimate.of(np.concatenate(scores))

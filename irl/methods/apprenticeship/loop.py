@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -12,7 +11,7 @@ from irl.methods.apprenticeship.convex import PRECISION, Goal, Mixture
 from irl.methods.apprenticeship.pool import Pool, Settings
 from irl.methods.apprenticeship.reward import Trial, choose_reward
 from irl.methods.checking import check
-from irl.methods.finishing import ends_wrongly, with_cost_of_delay
+from irl.methods.finishing import Finishing
 from irl.methods.problem import Problem, Solution
 from irl.policies import MixturePolicy
 from irl.verdicts import Likeness
@@ -57,35 +56,27 @@ def _without_mistakes(problem: Problem, pool: Pool, solution: Solution) -> Solut
     spending whole episodes at random, or standing still.
     """
     mixture, weights = solution.policy, solution.weights
-    assert isinstance(mixture, MixturePolicy) and solution.expectations is not None
-    lead, note = pool.policies.index(mixture.lead), ""
+    assert isinstance(mixture, MixturePolicy)
+    finishing, lead = Finishing(problem), pool.policies.index(mixture.lead)
     if (
-        ends_wrongly(problem, mixture.lead)
-        and (hurried := with_cost_of_delay(problem, weights)) is not None
+        finishing.ends_wrongly(mixture.lead)
+        and (better := finishing.corrected(weights)) is not None
     ):
-        pool.respond(hurried * pool.scale)
-        weights, lead = pool.weights(hurried * pool.scale), len(pool.policies) - 1
-    alone = pool.points[lead] * pool.scale
-    shares, reached = np.zeros(len(pool.policies)), solution.expectations.reached
-    shares[: len(mixture.shares)] = mixture.shares
-    if _misbehaves(problem, mixture, weights) and not ends_wrongly(problem, pool.policies[lead]):
-        shares, reached = np.eye(len(shares))[lead], alone
-        note = (
-            "; the mixture did not play like the demonstrator, so the policy is the best response"
-        )
+        pool.respond(better * pool.scale)
+        weights, lead = pool.weights(better * pool.scale), len(pool.policies) - 1
+    shares, message = np.append(mixture.shares, 0)[: len(pool.policies)], solution.message
+    if not finishing.ends_wrongly(pool.policies[lead]) and (
+        finishing.ends_wrongly(mixture)
+        or check(problem, mixture, weights).likeness is Likeness.UNLIKE
+    ):
+        shares = np.eye(len(shares))[lead]
+        message += "; the mixture played unlike the demonstrator, so the best response plays alone"
+    reached, alone = shares @ pool.points * pool.scale, pool.points[lead] * pool.scale
     return solution._replace(
         weights=weights,
         policy=MixturePolicy(pool.policies, shares, lead),
-        message=solution.message + note,
-        expectations=replace(solution.expectations, reached=reached, alone=alone),
-    )
-
-
-def _misbehaves(problem: Problem, mixture: MixturePolicy, weights: Floats) -> bool:
-    used = compress(mixture.members, mixture.shares)
-    return (
-        any(ends_wrongly(problem, member) for member in used)
-        or check(problem, mixture, weights).likeness is Likeness.UNLIKE
+        message=message,
+        expectations=replace(problem.expectations, reached=reached, alone=alone),
     )
 
 
