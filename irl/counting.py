@@ -175,7 +175,9 @@ def demonstrated(
     expert = _count_steps(counting, features) if count else Count(np.zeros(0), np.zeros(0))
     visited = np.concatenate([path[1:] for path in positions]) if positions else None
     by_step = seen, actions, sparse.csr_array(features), visited
-    play = Play(counting.lengths, counting.terminated, finals, *by_step)
+    # A table knows where episodes end, even if the recording does not say.
+    ended = world.model.terminal[finals] if world.model else counting.terminated
+    play = Play(counting.lengths, ended, finals, *by_step)
     return Demonstrated(counting, expert, paths, play)
 
 

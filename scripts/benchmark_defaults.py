@@ -156,12 +156,12 @@ def judge(case: Case, policies: dict[str, object], seed: int) -> dict[str, bool]
 
 def run(seed: int) -> dict | None:
     """None unless all demonstrations finish."""
-    warnings.simplefilter("ignore", irl.ConvergenceWarning)
     case = draw_case(seed)
     if any(episode.ending != "terminated" for episode in case.recording):
         return None
     began = time.perf_counter()
-    fit = irl.fit(case.recording)
+    with warnings.catch_warnings(action="ignore", category=irl.ConvergenceWarning):
+        fit = irl.fit(case.recording)
     agent = irl.train(case.world, fit.reward)
     seconds = time.perf_counter() - began
     results = judge(case, {"fit": fit, "agent": agent, "clone": clone(case)}, seed)

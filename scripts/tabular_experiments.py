@@ -1,9 +1,8 @@
 """The figures in docs/trust.md, docs/intentions.md and docs/teaching.md.
 
-python scripts/tabular_experiments.py [coverage] [intentions] [teaching] [refit]
+python scripts/tabular_experiments.py [coverage] [intentions] [sloppy_intentions] [teaching] [refit]
 """
 
-import itertools
 import sys
 import time
 import warnings
@@ -100,10 +99,10 @@ def mixed_play(
     return irl.Recording(tuple(episodes)), worlds[0], np.repeat(range(players), each)
 
 
-def intentions(seeds: range = range(FIRST_SEED, FIRST_SEED + 20)) -> None:
-    for human_like, players in itertools.product((False, True), range(1, len(STYLES) + 1)):
+def intentions(human_like: bool = False) -> None:
+    for players in range(1, len(STYLES) + 1):
         counts, indices = [], []
-        for seed in seeds:
+        for seed in range(FIRST_SEED, FIRST_SEED + 20):
             recording, world, truth = mixed_play(players, seed, human_like)
             found = irl.cluster(recording, world, seed=seed)
             counts.append(len(found.fits))
@@ -111,6 +110,10 @@ def intentions(seeds: range = range(FIRST_SEED, FIRST_SEED + 20)) -> None:
         right = counts.count(players)
         index = Estimate.of(indices)
         print(f"{players=} {human_like=}: right {right} times, {counts}; ARI {index}", flush=True)
+
+
+def sloppy_intentions() -> None:
+    intentions(human_like=True)
 
 
 def episodes_needed(features: str, seed: int, suggest: bool) -> int:
@@ -167,6 +170,8 @@ def refit() -> None:
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore", irl.ConvergenceWarning)
-    parts = {part.__name__: part for part in (coverage, intentions, teaching, refit)}
+    parts = {
+        part.__name__: part for part in (coverage, intentions, sloppy_intentions, teaching, refit)
+    }
     for name in sys.argv[1:] or parts:
         parts[name]()

@@ -89,7 +89,7 @@ def fit(
         method=method,
         converged=found.converged,
         message=found.message,
-        verdict=found.verdict or check(problem, found.policy, found.weights),
+        verdict=found.verdict or check(problem, found.policy, found.weights, found.converged),
         interrupted=found.interrupted,
         demonstrations=paths,
         expectations=found.expectations or expectations,

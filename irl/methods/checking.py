@@ -48,7 +48,9 @@ class Comparison(NamedTuple):
         ]
 
 
-def check(problem: Problem, policy: StorablePolicy, weights: Floats) -> Verdict:
+def check(
+    problem: Problem, policy: StorablePolicy, weights: Floats, converged: bool = True
+) -> Verdict:
     """The verdict on a policy that was fitted with these `weights`, (K,) or else empty."""
     world, shown = problem.world, problem.play
     played = play_like(shown, as_policy(policy, world), world, problem.seed)
@@ -59,7 +61,7 @@ def check(problem: Problem, policy: StorablePolicy, weights: Floats) -> Verdict:
         found = _choices(shown, played, world)
     else:  # a policy that makes fewer mistakes is bound to see other things
         found = [] if better else [*_routes(shown, played), *_observations(shown, played, world)]
-    if found and not len(weights):
+    if found and not (converged and len(weights)):  # the features may not be to blame
         return _verdict(Likeness.UNLIKE, "It does not play like you", found)
     if found:
         opening = "These features cannot tell your play from the apprentice's, yet the two differ"
@@ -75,7 +77,7 @@ def _verdict(likeness: Likeness, opening: str, differences: Sequence[str]) -> Ve
     return Verdict(likeness, f"{opening}: {'; '.join(differences[:MOST_DIFFERENCES])}.")
 
 
-def _compare(player: Floats, apprentice: Floats, events: bool = False) -> Comparison:
+def _compare(player: Floats, apprentice: Floats, *, events: bool = False) -> Comparison:
     """Welch's t-test of each column of (E, M), with Bonferroni's correction.
 
     A few episodes can hide a variance, above all that of `events`. Both sides then take the larger.
@@ -96,11 +98,15 @@ def _compare(player: Floats, apprentice: Floats, events: bool = False) -> Compar
 
 
 def _by_episode(play: Play, values: Floats | Sparse, per_step: bool = True) -> Floats:
-    """(E, M) the means, or else the sums, of values (N, M)."""
-    episodes = play.episodes
-    shares = 1 / play.lengths[episodes] if per_step else np.ones(len(episodes))
-    sums = sparse.csr_array((shares, (episodes, np.arange(len(episodes))))) @ values
-    return np.asarray(sums.toarray() if sparse.issparse(sums) else sums)
+    """(E, M) from values (N, M): their sums, or else terms that average to the mean per step."""
+    episodes, lengths = play.episodes, play.lengths[:, None]
+    sums = sparse.csr_array((np.ones(len(episodes)), (episodes, np.arange(len(episodes))))) @ values
+    sums = sums.toarray() if sparse.issparse(sums) else sums
+    if not per_step:
+        return np.asarray(sums)
+    # The delta method for a ratio. Each episode's own mean would let the short ones dominate.
+    mean = sums.sum(axis=0) / lengths.sum()
+    return np.asarray(mean + (sums - mean * lengths) / lengths.mean())
 
 
 def _endings(shown: Play, played: Play) -> list[str]:

@@ -27,7 +27,7 @@ from irl_envs.arrays import Floats, Ints
 from irl_envs.tabular.model import TabularMDP
 
 FINISHED = 0.99  # of a policy's episodes, where all of the player's reached a goal
-NEEDLESS = 0.25  # how much oftener than the player a policy may end, where the player tried not to
+NEEDLESS = 2  # times as many endings per step as a player had who tried to avoid them
 # Costs of delay that are tried, as shares of the mean size of the demonstrated rewards.
 COSTS = 2.0 ** np.arange(-6, 5)
 AVOIDING = -1.0  # the z-score below which the player is taken to have shunned something
@@ -47,12 +47,12 @@ class Finishing:
         self._goals = reached[[not self._shuns(one) for one in reached[:, None]]]
         self._arrived = np.isin(shown.finals, self._goals)
         endings = np.array([one.ending for one in problem.recording])[problem.counted]
-        self._tries = int(np.count_nonzero(endings != "quit"))
+        self._tries = int(np.count_nonzero((endings != "quit") | shown.terminated))
         self._terminals = np.flatnonzero(self._model.terminal)
         self._haste = 0  # 1 if the player meant to end episodes, and −1 if they meant not to
-        if self._arrived.sum() > self._tries / 2:
+        if len(self._goals):
             self._haste = 1
-        elif not len(self._goals) and shown.terminated.mean() < 0.5 and len(self._terminals):
+        elif len(self._terminals):
             self._haste = -int(self._shuns(self._terminals))
 
     def ends_wrongly(self, policy: StorablePolicy) -> bool:
@@ -63,9 +63,10 @@ class Finishing:
         compared = shown.of_episodes(self._arrived) if self._haste > 0 else shown
         played = play_like(compared, as_policy(policy, world), world, self._problem.seed)
         if self._haste < 0:
-            return bool(played.terminated.mean() > shown.terminated.mean() + NEEDLESS)
+            own = (shown.terminated.sum() + 1) / shown.lengths.sum()
+            return bool(played.terminated.sum() / played.lengths.sum() > NEEDLESS * own)
         share = self._arrived.sum() / self._tries
-        needed = FINISHED * share - 2 * np.sqrt(share * (1 - share) / self._tries)
+        needed = max(FINISHED * share - 2 * np.sqrt(share * (1 - share) / self._tries), share / 2)
         return bool(np.isin(played.finals, self._goals).mean() < needed)
 
     def corrected(self, weights: Floats) -> Floats | None:

@@ -27,7 +27,7 @@ LEAST_GAIN = 1.0  # nats of log posterior; less can come from merely running EM 
 PATIENCE = 2  # intentions that are added without gain before the search stops
 _ROUNDS, _STEPS = 100, 10  # of EM, and of L-BFGS in each of its M steps
 _SETTLED = 1e-3  # the gain in log posterior, per episode, at which EM stops
-_EPISODES_PER_RESTART = 5  # whose rewards are considered as the start of a new intention
+_CONSIDERED = 24  # episodes whose rewards are considered as the start of a new intention
 
 
 class Mixture(NamedTuple):
@@ -69,11 +69,11 @@ def mixtures(likelihood: Likelihood, restarts: int, rng: np.random.Generator) ->
         # Half of the odds go by how poorly an episode is explained, per step.
         surprise = -best.evidence / likelihood.lengths + 1e-9
         odds = (surprise / surprise.sum() + everything / len(everything)) / 2
-        count = min(_EPISODES_PER_RESTART * restarts, len(odds))
+        count = min(max(_CONSIDERED, 2 * restarts), len(odds))
         starts = [best.joined(of_episode(one)) for one in rng.choice(len(odds), count, False, odds)]
         starts.sort(key=lambda one: -one.evidence.sum())
         # The most promising starts tend to be alike, so the others get a turn too.
-        places = np.geomspace(1, count, restarts).round().astype(int) - 1
+        places = np.geomspace(1, min(2 * restarts, count), restarts).round().astype(int) - 1
         runs = (_climb(likelihood, everything, starts[place]) for place in np.unique(places))
         best = max(runs, key=lambda one: one.log_posterior(everything))
 

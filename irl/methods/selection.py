@@ -106,7 +106,9 @@ def _best_behaved(problem: Problem, candidates: list[Candidate]) -> tuple[Candid
         ):
             misending.append((candidate, solution))
             continue
-        solution = solution._replace(verdict=check(problem, solution.policy, solution.weights))
+        solution = solution._replace(
+            verdict=check(problem, solution.policy, solution.weights, solution.converged)
+        )
         if solution.verdict and solution.verdict.likeness is not Likeness.UNLIKE:
             return candidate, solution
         unlike.append((candidate, solution))

@@ -1,6 +1,7 @@
 import subprocess
 import sys
 
+import cvxpy
 import gymnasium
 import numpy as np
 import pytest
@@ -77,9 +78,20 @@ def test_the_reward_and_the_mixture_both_play_as_well_as_the_expert(method, feat
 @pytest.mark.parametrize("method", METHODS)
 def test_a_sloppy_demonstrator_gives_a_reward_that_reaches_the_goal(method):
     fit = irl.fit(irl.load("puddle-meadow"), method=method)
-    assert irl.evaluate(irl.solve(fit.world, fit.reward), fit.world).terminated.mean() > 0.95
-    # From one start, finishing is worth barely more than dawdling: an agent may do either.
-    assert irl.regret(irl.train(fit.world, fit.reward), fit.world, fit.reward) < 0.01
+    earned = np.mean([episode.true_return for episode in irl.load("puddle-meadow")])
+    for player in (fit, irl.train(fit.world, fit.reward)):
+        played = irl.evaluate(player, episodes=500)
+        assert played.terminated.mean() >= 0.99
+        assert played.mean_return > earned - 1
+
+
+def test_a_solver_that_gives_up_is_a_clear_error(monkeypatch):
+    def fail(*_):
+        raise cvxpy.SolverError
+
+    monkeypatch.setattr(cvxpy.Problem, "solve", fail)
+    with pytest.raises(ValueError, match="cvxpy could not solve"):
+        irl.fit(irl.load("puddle-optimal"), method="projection")
 
 
 @pytest.mark.parametrize("method", METHODS)

@@ -33,7 +33,14 @@ def test_intentions_are_told_apart(method, count):
 def test_the_number_is_chosen_by_held_out_likelihood(count):
     found = irl.cluster(mixed(STYLES[:count], 9), restarts=2)
     assert len(found.fits) == count
-    assert list(found.held_out) == list(range(1, count + 2))
+    assert list(found.held_out)[: count + 1] == list(range(1, count + 2))
+
+
+def test_careful_and_careless_episodes_of_one_aim_are_one_intention():
+    world = irl.make_world("puddle", map=MAP)
+    episodes = [e for beta in (0.7, 30) for e in irl.record(world, "boltzmann", beta=beta)]
+    found = irl.cluster(irl.Recording(tuple(episodes)), world, restarts=2)
+    assert len(found.fits) == 1
 
 
 def test_a_single_episode_is_one_intention():

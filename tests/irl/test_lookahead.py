@@ -22,9 +22,38 @@ def test_the_likelihood_finds_the_weights_behind_boltzmann_choices():
     rng, truth = np.random.default_rng(0), np.array([2.0, -1.0, 0.0])
     ahead = rng.normal(size=(5000, 4, 3))
     actions = (softmax(ahead @ truth, axis=1).cumsum(axis=1) < rng.random((5000, 1))).sum(axis=1)
-    found, curve = likeliest(ahead, actions, np.ones(5000), 10.0)
-    np.testing.assert_allclose(found.x, truth, atol=0.1)
-    assert curve[0] == pytest.approx(-np.log(4))
+    found = likeliest(ahead, actions, np.ones(5000), 10.0)
+    np.testing.assert_allclose(found.weights, truth, atol=0.1)
+    assert found.lapses.rate < 0.01
+    actions[rng.random(5000) < 0.4] = 3  # too slow to press a key
+    found = likeliest(ahead, actions, np.ones(5000), 10.0, idle=3)
+    np.testing.assert_allclose(found.weights, truth, atol=0.35)
+    assert found.lapses.rate == pytest.approx(0.4, abs=0.05)
+
+
+class Slow:
+    """The rule-based script, but too late for most steps and with a wrong key now and then."""
+
+    def attach(self, batch, rng):
+        self.script, self.rng = irl.make_world("bomberman").seat("rule-based"), rng
+        self.script.attach(batch, rng)
+
+    def act(self, observations):
+        meant, draw = self.script.act(observations), self.rng.random()
+        return self.rng.integers(6, size=1) if draw < 0.05 else np.where(draw < 0.65, 4, meant)
+
+
+@pytest.mark.parametrize(("rounds", "seed"), [(1, 11), (2, 12), (2, 13), (20, 14)])
+def test_a_slow_player_who_always_dies_does_not_want_to(rounds, seed):
+    recording = irl.record("bomberman", Slow(), episodes=rounds, seed=seed)
+    assert {episode.ending for episode in recording} == {"terminated"}
+    assert irl.fit(recording).reward["got_killed"] < 0
+
+
+def test_seeking_death_is_believed_after_twenty_rounds_but_not_after_two():
+    recording = irl.record("bomberman", lambda seen: np.full(len(seen), 5), episodes=20)
+    assert irl.fit(recording).reward["got_killed"] > 0
+    assert irl.fit(recording.subset([0, 1])).reward["got_killed"] < 0
 
 
 def test_rewards_differ_as_the_teachers_do(fits):

@@ -3,7 +3,7 @@ import pytest
 from scipy.special import logsumexp
 
 import irl
-from irl.methods import likelihood, maxent
+from irl.methods import likelihood, maxent, selection
 from irl.planning import soft
 
 pytestmark = pytest.mark.filterwarnings("error::irl.ConvergenceWarning")
@@ -89,7 +89,7 @@ def test_impossible_horizons_and_discounts_are_named():
 
 
 def test_ctrl_c_keeps_the_best_weights_so_far(monkeypatch):
-    monkeypatch.setattr(likelihood, "REPORT_SECONDS", 0)
+    monkeypatch.setattr(selection, "REPORT_SECONDS", 0)
 
     def impatient(line):
         if line.startswith("iteration 4"):
@@ -98,7 +98,7 @@ def test_ctrl_c_keeps_the_best_weights_so_far(monkeypatch):
     recording = irl.load("puddle-meadow")
     with pytest.warns(irl.ConvergenceWarning, match="interrupted"):
         fit = irl.fit(recording, on_round=impatient)
-    whole = irl.fit(recording).history["log-likelihood per step"]
-    assert not fit.converged
+    whole = irl.fit(recording, method="mlirl", lapse=0).history["log-likelihood per step"]
+    assert (fit.converged, fit.interrupted) == (False, True)
     assert fit.history["log-likelihood per step"].tolist() == whole[:5].tolist()
     assert fit.reward["puddle"] < 0

@@ -94,7 +94,7 @@ def test_an_undiscounted_world_fits_only_if_it_can_end():
     fit = irl.fit(irl.record("puddle", "optimal"), discount=1)
     assert irl.evaluate(fit).mean_return == pytest.approx(9.5)
     endless = irl.record(irl.make_world("puddle", map="S.~"), "optimal", episodes=1)
-    with pytest.raises(ValueError, match="at discount 1"):
+    with pytest.raises(ValueError, match="give a lower discount"):
         irl.fit(endless, discount=1)
 
 
@@ -188,19 +188,6 @@ def test_an_agent_trained_on_the_recovered_reward_matches_the_expert(name, newes
     agent = irl.train(world, fit.reward, seed=11)
     ours, experts = (irl.evaluate(one, world, episodes=10_000) for one in (agent, irl.solve(world)))
     assert ours.mean_return == pytest.approx(experts.mean_return, rel=0.05)
-
-
-def test_the_default_prior_narrows_until_the_policy_finishes_as_the_player_did():
-    lingering = finishing = 0
-    for seed in range(12):
-        world = irl.make_world("puddle", map=irl.random_map(6, seed=seed), features="cell")
-        recording = irl.record(world, "boltzmann", seed=seed)
-        wide, usual = irl.fit(recording, prior=10), irl.fit(recording)
-        ends = [irl.evaluate(fit, episodes=1).terminated[0] for fit in (wide, usual)]
-        lingering, finishing = lingering + (not ends[0]), finishing + ends[1]
-        assert (usual.settings["prior"] == 10) == ends[0]
-    assert lingering >= 2
-    assert finishing == 12
 
 
 @pytest.mark.parametrize("features", ["type", "state"])

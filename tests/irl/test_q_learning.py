@@ -75,7 +75,37 @@ def test_a_reward_that_pays_for_dawdling_does_not_hide_a_better_goal():
     assert irl.evaluate(agent, episodes=1).lengths.tolist() == [31]
 
 
-def test_the_default_steps_suffice_on_a_large_map():
-    text = irl.random_map(100, puddles=0.1, starts=100, goals=5, seed=2)
-    world = irl.make_world("puddle", map=text, slip=0.1)
-    assert irl.regret(irl.train(world), world) < 0.2  # never finishing loses about 2
+def serpentine(side):
+    """One corridor that winds through the whole map."""
+    bends = ["#" * (side - 1) + ".", "." + "#" * (side - 1)]
+    text = "\n".join(bends[row // 2 % 2] if row % 2 else "." * side for row in range(side))
+    return f"S{text[1:-1]}G"
+
+
+@pytest.mark.parametrize("discount", [0.5, 0.95, 0.9999, 1])
+@pytest.mark.parametrize("slip", [0, 0.1])
+def test_default_training_walks_a_long_maze_at_any_discount(discount, slip):
+    world = irl.make_world("puddle", map=serpentine(41), slip=slip, discount=discount)
+    agent = irl.train(world)
+    assert agent.converged
+    lengths = irl.evaluate(agent, episodes=10).lengths
+    assert lengths.mean() == pytest.approx(880, rel=3 * slip)
+
+
+@pytest.mark.parametrize("discount", [0.9999, 0.999999, 1])
+def test_a_cycle_at_a_discount_near_1_has_its_exact_value(discount):
+    ring = np.stack([np.eye(5)[[1, 2, 3, 4, 0]], np.eye(5)], axis=1)  # move on, or stay
+    model = irl.TabularMDP(ring, np.eye(5), weights=[9, -1, -1, -1, -1], discount=discount)
+    agent = irl.train(model)
+    assert agent.act(np.arange(5)).tolist() == [1, 0, 0, 0, 0]
+    loop = irl.TabularMDP(ring[:, :1], np.eye(5), weights=[9, -1, -1, -1, -1], discount=discount)
+    rate = min(discount, 1 - 1e-7)
+    exact = np.polyval([9, -1, -1, -1, -1], rate) / (1 - rate**5)
+    assert irl.train(loop).policy.values[0] == pytest.approx(exact, rel=1e-6)
+
+
+def test_play_that_finds_nothing_says_so():
+    world = irl.make_world("puddle", map="S" + "." * 25 + "G", max_steps=20, rewards={"ground": 0})
+    with pytest.warns(irl.ConvergenceWarning, match="of the way from random to optimal"):
+        agent = irl.train(world, exploration="epsilon-greedy", discount=0.99)
+    assert not agent.converged

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -50,7 +51,7 @@ def imitate(
 
 
 def _without_mistakes(problem: Problem, pool: Pool, solution: Solution) -> Solution:
-    """Play the best response alone, if the mixture matches by means that the player never used.
+    """Favour the best response, if the mixture matches by means that the player never used.
 
     Best responses make no mistakes. So a mixture can be as slow as a sloppy player only by
     spending whole episodes at random, or standing still.
@@ -65,12 +66,18 @@ def _without_mistakes(problem: Problem, pool: Pool, solution: Solution) -> Solut
         pool.respond(better * pool.scale)
         weights, lead = pool.weights(better * pool.scale), len(pool.policies) - 1
     shares, message = np.append(mixture.shares, 0)[: len(pool.policies)], solution.message
-    if not finishing.ends_wrongly(pool.policies[lead]) and (
-        finishing.ends_wrongly(mixture)
-        or check(problem, mixture, weights).likeness is Likeness.UNLIKE
-    ):
-        shares = np.eye(len(shares))[lead]
-        message += "; the mixture played unlike the demonstrator, so the best response plays alone"
+
+    def misbehaves(shares: Floats) -> bool:
+        policy = MixturePolicy(pool.policies, shares, lead)
+        unlike = check(problem, policy, weights).likeness is Likeness.UNLIKE
+        # If the player never failed, even a rare member must not.
+        judged = compress(policy.members, shares) if problem.play.terminated.all() else [policy]
+        return unlike or any(map(finishing.ends_wrongly, judged))
+
+    if misbehaves(shares) and not finishing.ends_wrongly(pool.policies[lead]):
+        best = np.eye(len(shares))[lead]
+        shares = best if misbehaves((shares + best) / 2) else (shares + best) / 2
+        message += f"; to play alike, the best response has a share of {shares[lead]:.0%}"
     reached, alone = shares @ pool.points * pool.scale, pool.points[lead] * pool.scale
     return solution._replace(
         weights=weights,
