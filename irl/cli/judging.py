@@ -86,7 +86,9 @@ def cluster(
     intentions: Annotated[
         int | None, typer.Option(help="How many; by default chosen from the data.")
     ] = None,
-    method: options.LikelihoodMethod = "maxent",
+    method: Annotated[
+        str | None, typer.Option(help="mlirl or maxent; by default chosen for each intention.")
+    ] = None,
     settings: options.With = None,
     world: options.OtherWorld = None,
     changes: options.Set = None,

@@ -157,13 +157,11 @@ def _choices(shown: Play, played: Play, world: World) -> list[str]:
     tested = np.count_nonzero(0.5 ** mine.sum(axis=1) < LEVEL)
     chances = bdtr(agreed, times + agreed, 0.5) * max(tested, 1)
     disputed = (chances < LEVEL) & (3 * agreed <= times) & (its[rows, usual] < its.sum(axis=1) / 10)
-    names = world.action_names
+    names, clearest = world.action_names, np.argsort(chances)
     return [
         f"{_at(world, states[row])} you chose {names[usual[row]]} in {times[row]} of "
         f"{mine[row].sum()} episodes, and it chooses {names[other[row]]}"
-        for row in np.argsort(np.where(disputed, chances, np.inf))[
-            : min(disputed.sum(), MOST_DIFFERENCES)
-        ]
+        for row in clearest[disputed[clearest]][:MOST_DIFFERENCES]
     ]
 
 
@@ -185,9 +183,8 @@ def _routes(shown: Play, played: Play) -> Iterator[str]:
     laps, places = [], []
     for play, positions in ((shown, shown.positions), (played, played.positions)):
         x, y = ((positions - centre) / extent).T  # y points down
-        turned = np.diff(np.unwrap(np.arctan2(y, x)), prepend=0) * (
-            np.diff(play.episodes, prepend=-1) == 0
-        )
+        turned = np.diff(np.unwrap(np.arctan2(y, x)), append=0)
+        turned[play.lasts] = 0
         laps.append(_by_episode(play, 1000 * turned[:, None] / (2 * np.pi)))
         ninths = (3 * (y + 0.5)).astype(int) * 3 + (3 * (x + 0.5)).astype(int)
         places.append(_by_episode(play, np.eye(9)[ninths]))

@@ -20,7 +20,6 @@ from scipy.sparse import csgraph
 from scipy.sparse.linalg import lsmr
 
 from irl.methods.problem import Problem
-from irl.planning import plan
 from irl.play import play_like
 from irl.policies import StorablePolicy, as_policy
 from irl_envs.arrays import Floats, Ints
@@ -76,7 +75,7 @@ class Finishing:
         delay = self._haste * size * _weights_of_delay(self._model, endings)
 
         def enough(cost: float) -> bool:
-            return not self.ends_wrongly(plan(self._model, weights + cost * delay).policy)
+            return not self.ends_wrongly(self._problem.optimal_policy(weights + cost * delay))
 
         least = bisect_left(COSTS, True, key=enough)
         return weights + COSTS[least] * delay if least < len(COSTS) else None

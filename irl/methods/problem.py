@@ -6,8 +6,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from irl.expectations import Expectations
+from irl.planning import finite_discount, plan
 from irl.play import Play
-from irl.policies import StorablePolicy
+from irl.policies import StorablePolicy, TablePolicy
 from irl.verdicts import Verdict
 from irl_demos.recording import Recording
 from irl_envs.arrays import Bools, Floats
@@ -29,6 +30,13 @@ class Problem(NamedTuple):
     @property
     def model(self) -> TabularMDP:
         return self.world.require_model("a likelihood method").discounted(self.discount)
+
+    def optimal_policy(self, weights: Floats, horizon: int | None = None) -> TablePolicy:
+        """Undiscounted weights may pay for loitering without end; that policy is returned too."""
+        model = self.model
+        if horizon is None and model.terminal.any():
+            model = finite_discount(model, self.discount)
+        return plan(model, weights, horizon).policy
 
 
 class Solution(NamedTuple):

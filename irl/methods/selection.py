@@ -15,7 +15,6 @@ from irl.methods.finishing import Finishing
 from irl.methods.likelihood import PRIOR, Likelihood, LikelihoodSettings
 from irl.methods.optimiser import NoLikelihood, Optimum
 from irl.methods.problem import Problem, Solution
-from irl.planning import plan
 from irl.verdicts import Likeness
 from irl_envs.arrays import Floats
 
@@ -29,6 +28,10 @@ class Candidate(NamedTuple):
     settings: LikelihoodSettings  # with the prior and the lapse rate filled in
     optimum: Optimum
     handicap: float = 0.0
+
+    @property
+    def horizon(self) -> int | None:
+        return getattr(self.settings, "horizon", None)
 
     @property
     def merit(self) -> tuple[bool, float]:
@@ -101,15 +104,13 @@ def _best_behaved(problem: Problem, candidates: list[Candidate]) -> tuple[Candid
     finishing, misending, unlike = Finishing(problem), [], []
     for candidate in candidates:
         solution = _solution(problem, candidate)
-        if getattr(candidate.settings, "horizon", None) is None and finishing.ends_wrongly(
-            solution.policy
-        ):
+        # The policy for the first step of a horizon is not meant to be followed to the end.
+        if candidate.horizon is None and finishing.ends_wrongly(solution.policy):
             misending.append((candidate, solution))
             continue
-        solution = solution._replace(
-            verdict=check(problem, solution.policy, solution.weights, solution.converged)
-        )
-        if solution.verdict and solution.verdict.likeness is not Likeness.UNLIKE:
+        verdict = check(problem, solution.policy, solution.weights, solution.converged)
+        solution = solution._replace(verdict=verdict)
+        if verdict.likeness is not Likeness.UNLIKE:
             return candidate, solution
         unlike.append((candidate, solution))
     if unlike:
@@ -118,7 +119,7 @@ def _best_behaved(problem: Problem, candidates: list[Candidate]) -> tuple[Candid
     if (weights := finishing.corrected(solution.weights)) is None:
         return candidate, solution
     message = f"{solution.message}; a cost of delay makes the policy end as the player did"
-    policy = plan(problem.model, weights).policy
+    policy = problem.optimal_policy(weights)
     return candidate, solution._replace(weights=weights, policy=policy, message=message)
 
 
@@ -127,7 +128,7 @@ def _solution(problem: Problem, candidate: Candidate) -> Solution:
     slips = f"; {settings.lapse:.1%} of the actions count as lapses" if settings.lapse else ""
     return Solution(
         optimum.weights,
-        plan(problem.model, optimum.weights, getattr(settings, "horizon", None)).policy,
+        problem.optimal_policy(optimum.weights, candidate.horizon),
         optimum.history,
         optimum.converged,
         optimum.message + slips,

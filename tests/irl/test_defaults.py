@@ -32,6 +32,13 @@ def test_dithering_does_not_become_a_reason_to_loiter(method):
     assert corrected or method != "mlirl"
 
 
+def test_without_a_discount_sloppy_play_still_gives_a_policy_that_finishes():
+    world = irl.make_world("puddle", features="cell")
+    for seed in range(4):
+        fit = irl.fit(irl.record(world, "boltzmann", beta=1, seed=seed), discount=1)
+        assert irl.evaluate(fit, episodes=1).terminated[0]
+
+
 @pytest.mark.parametrize("seed", [9, 16, 19])
 def test_optimal_play_on_a_large_map_is_matched(seed):
     recording = irl.record(irl.make_world("puddle", map=irl.random_map(50, seed=seed)), "optimal")
