@@ -99,7 +99,7 @@ def whole_fit(side: int, features: str) -> tuple[float, float, str]:
         grid(side, SEED, features=features), "boltzmann", episodes=100, seed=SEED
     )
     began = time.perf_counter()
-    fit = irl.fit(recording)
+    fit = irl.fit(recording, method="mlirl")
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (
         1e9 if sys.platform == "darwin" else 1e6
     )

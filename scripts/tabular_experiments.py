@@ -108,7 +108,7 @@ def intentions(human_like: bool = False) -> None:
             counts.append(len(found.fits))
             indices.append(adjusted_rand(truth, found.labels) if players > 1 else np.nan)
         right = counts.count(players)
-        index = Estimate.of(indices)
+        index = Estimate.of(indices) if players > 1 else "undefined"
         print(f"{players=} {human_like=}: right {right} times, {counts}; ARI {index}", flush=True)
 
 
