@@ -97,9 +97,8 @@ def our_time(task: Task) -> float:
     times = []
     for _ in range(3):
         began = time.process_time()
-        fit = irl.fit(
-            task.recording, model, method="maxent", horizon=task.horizon, tolerance=tolerance
-        )
+        settings = {"horizon": task.horizon, "tolerance": tolerance, "lapse": 0}  # as the peers
+        fit = irl.fit(task.recording, model, method="maxent", **settings)
         times.append(time.process_time() - began)
     visits = task.start + irl.occupancy(model, fit.reward, task.horizon).ravel() @ task.moves
     assert np.abs(visits - task.visits).max() <= TARGET
