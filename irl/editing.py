@@ -17,11 +17,14 @@ import numpy as np
 from irl.convergence import ConvergenceWarning
 from irl.counting import Counting, demonstrated
 from irl.edits import Bounds, Edits, read_edits
-from irl.evaluation import world_of
+from irl.evaluation import evaluate, world_of
 from irl.expectations import Edited, Expectations
-from irl.methods.apprenticeship.convex import Bound
+from irl.methods.apprenticeship.convex import Bound, Goal
 from irl.methods.apprenticeship.loop import conclude, goal_for, search
 from irl.methods.apprenticeship.pool import Pool, Settings
+from irl.methods.finishing import COSTS, FINISHED, weights_of_delay
+from irl.methods.problem import Solution
+from irl.play import TABULAR_EPISODES
 from irl.policies import MixturePolicy, RandomPolicy, StorablePolicy, as_policy
 from irl.results import Agent, Fit, attainable
 from irl.rewards import Reward, reward_for, rewarded
@@ -91,6 +94,8 @@ def edit(
     goal = replace(goal, penalty=EXACT_PENALTY) if pool.exact else goal
     found = search(pool, goal, start, lambda mixture: mixture.pull, on_round)
     solution = conclude(pool, goal, start, found, on_round)
+    if pool.exact and blend is None and isinstance(source, Fit) and source.demonstrations:
+        solution = _without_loitering(solution, source, pool, goal, place)
 
     assert solution.expectations is not None
     outcome = _with_outcomes(solution.expectations, pool, asked)
@@ -117,6 +122,38 @@ def edit(
         demonstrations=source.demonstrations if isinstance(source, Fit) else (),
         expectations=outcome,
     )
+
+
+def _without_loitering(
+    solution: Solution, source: Fit, pool: Pool, goal: Goal, world: World
+) -> Solution:
+    """A best response that keeps the edits and finishes, if the source does and the mixture not.
+
+    Nobody asked for that loitering: it is how a mixture matches the pace of a sloppy player.
+    """
+
+    def finishes(policy: StorablePolicy) -> bool:
+        played = evaluate(policy, world, episodes=TABULAR_EPISODES)
+        return bool(played.terminated.mean() >= FINISHED)
+
+    model = world.require_model("the planner").discounted(source.expectations.counting.discount)
+    lasts = np.array([path[-1] for path in source.demonstrations], np.int64)
+    if not model.terminal[lasts].all() or finishes(solution.policy) or not finishes(source.policy):
+        return solution
+    delay = weights_of_delay(model, np.unique(lasts))
+    for cost in (0, *COSTS / (np.abs(delay).max() or 1)):
+        direction = (solution.weights + cost * delay) * pool.scale
+        point, lead = pool.respond(direction), len(pool.policies) - 1
+        if goal.excess(point) <= MET_EXACTLY and finishes(pool.policies[lead]):
+            assert solution.expectations is not None
+            reached = point * pool.scale
+            return solution._replace(
+                weights=pool.weights(direction),
+                policy=MixturePolicy(pool.policies, np.eye(lead + 1)[lead], lead),
+                message=f"{solution.message}; the mixture loitered, so one policy plays alone",
+                expectations=replace(solution.expectations, reached=reached, alone=reached),
+            )
+    return solution
 
 
 def _expectations_of(source: Any, world: World) -> Expectations:

@@ -72,7 +72,7 @@ class Finishing:
         """`weights` with enough cost of delay to end rightly; None if the features allow none."""
         size = np.abs(self._problem.play.features @ weights).mean() or 1.0
         endings = self._goals if self._haste > 0 else self._terminals
-        delay = self._haste * size * _weights_of_delay(self._model, endings)
+        delay = self._haste * size * weights_of_delay(self._model, endings)
 
         def enough(cost: float) -> bool:
             return not self.ends_wrongly(self._problem.optimal_policy(weights + cost * delay))
@@ -93,7 +93,7 @@ def shunned(chances: Floats, actions: Ints) -> bool:
     return bool(lean < AVOIDING * np.sqrt(chances.var(axis=1).sum()))
 
 
-def _weights_of_delay(model: TabularMDP, endings: Ints) -> Floats:
+def weights_of_delay(model: TabularMDP, endings: Ints) -> Floats:
     """(K,) the weights whose reward is nearest to −c over the steps that can happen."""
     distances = csgraph.dijkstra(model.links.T, indices=endings, min_only=True, unweighted=True)
     distances = np.nan_to_num(distances, posinf=distances[np.isfinite(distances)].max() + 1)

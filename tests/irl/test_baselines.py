@@ -81,7 +81,8 @@ def test_our_copy_of_their_network_chooses_as_it_does():
 
     recording = irl.load("car-red")
     with seeded(0):
-        bridge = Bridge(Problem(recording, irl.make_world("car"), None, 1, 0, None, print), [8, 8])
+        problem = Problem(recording, irl.make_world("car"), None, 1, 0, None, print, None, None)
+        bridge = Bridge(problem, [8, 8])
         theirs = new_cloner(bridge, 8, 0.1).policy
     seen = recording.episodes[0].observations
     expected = theirs.predict(bridge.encoder(seen), deterministic=True)[0]

@@ -130,3 +130,13 @@ def test_a_possible_edit_holds_even_where_its_last_bit_costs_much():
     edited = irl.edit(irl.fit(irl.load("puddle-meadow")), "puddle=0")
     assert edited.converged
     assert edited.expectations.reached[1] == pytest.approx(0, abs=1e-4)
+
+
+def test_an_edit_of_sloppy_play_loiters_only_if_it_is_asked_to():
+    fit = irl.fit(irl.record("puddle", "boltzmann", beta=1))
+    dry = irl.edit(fit, "puddle=0")
+    for player in (dry, irl.train(dry.world, dry.reward)):
+        assert irl.evaluate(player, episodes=500).mean_return == pytest.approx(9.5)
+    lazy = irl.edit(fit, "goal*0.5")
+    assert lazy.converged
+    assert irl.evaluate(lazy, episodes=500).terminated.mean() < 0.9
