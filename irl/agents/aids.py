@@ -124,10 +124,9 @@ def _lessons(curriculum: Any, final: World) -> list[Lesson]:
 
 def _mirrors(world: World, weights: Floats | None) -> Any:
     """Pairs of functions that turn observations and actions, from the env's `symmetries`."""
-    core: Any = world.env.unwrapped
-    if not (world.batched and world.hook("symmetries")):
+    if not (world.batched and (symmetries := world.hook("symmetries"))):
         raise ValueError(f"{world.name} states no symmetries")
-    return core.symmetries(weights)
+    return symmetries(weights)
 
 
 def _mirrored(tick: Tick, mirrors: Any) -> Tick:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from itertools import islice, permutations
+from itertools import islice
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -119,15 +119,14 @@ def _same_intention(
     starts = np.array([episode.observations[0] for episode in recording], np.int64)
     ended = [episode.ending == "terminated" for episode in recording]
     endings = [np.average(ended, weights=one.members) for one in groups]
-    regrets = {}
-    for own, other in permutations(range(len(groups)), 2):
-        if abs(endings[own] - endings[other]) > 0.5:  # one finishes, and the other stays
-            continue
-        members, fit = groups[own]
+    actions, regrets = [one.fit.act(states) for one in groups], {}
+    for own, (members, fit) in enumerate(groups):
         rewards = model.action_rewards(beta * fit.reward.weights)
-        best, served = (
-            policy_values(model, one.act(states), rewards) for one in (fit, groups[other].fit)
-        )
-        regrets[own, other] = float(np.average((best - served)[starts], weights=members))
+        best = policy_values(model, actions[own], rewards)
+        for other in range(len(groups)):
+            # A group that finishes and one that stays want different things.
+            if other != own and abs(endings[own] - endings[other]) <= 0.5:
+                lost = best - policy_values(model, actions[other], rewards)
+                regrets[own, other] = float(np.average(lost[starts], weights=members))
     pair = min(regrets, key=regrets.__getitem__, default=None)
     return pair if pair and regrets[pair] < SAME else None

@@ -43,11 +43,8 @@ def imitate(
     found = search(
         pool, goal, expectations, lambda _: next_weights(goal.gaps(pool.points)), problem.on_round
     )
-    if problem.world.model is None:
-        return conclude(pool, goal, expectations, found, problem.on_round)
-    return _without_mistakes(
-        problem, pool, conclude(pool, goal, expectations, found, problem.on_round)
-    )
+    solution = conclude(pool, goal, expectations, found, problem.on_round)
+    return solution if problem.world.model is None else _without_mistakes(problem, pool, solution)
 
 
 def _without_mistakes(problem: Problem, pool: Pool, solution: Solution) -> Solution:
